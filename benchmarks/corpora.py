@@ -1,0 +1,85 @@
+"""The corpora that benchmarks run on, made from the real sets in the folder that SPECTRO_DATA names."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+from spectro.arrays import Floats
+from spectro.audio.decode import Sound, Span, read
+
+BROKEN = "(broken)"
+
+
+def data_folder() -> Path:
+    return Path(os.environ["SPECTRO_DATA"])
+
+
+def labels_of(name: str) -> pd.DataFrame:
+    return pd.read_csv(data_folder() / name / "labels.csv", dtype={"label": str})
+
+
+def sound_of(name: str, file: str, start_s: float = 0.0, duration_s: float | None = None) -> Sound:
+    return read(Span(data_folder() / name / file, start_s, duration_s))
+
+
+def write(folder: Path, clips: Iterable[tuple[Sound, dict[str, str]]], *, subtype: str = "FLOAT") -> Path:
+    """Write clips under names that say nothing, with a shuffled table. Returns the table's path."""
+    folder.mkdir(parents=True)
+    random, rows = np.random.default_rng(0), []
+    for sound, row in clips:
+        rows.append({"file": f"{random.bytes(6).hex()}.wav", **row})
+        soundfile.write(folder / rows[-1]["file"], sound.samples, sound.rate, subtype)
+    pd.DataFrame(rows).sort_values("file").to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
+def real(name: str, *, speed: float = 1.0, table: pd.DataFrame | None = None) -> Iterable[tuple[Sound, dict[str, str]]]:
+    """A set as it is, or played `speed` times faster."""
+    for row in (labels_of(name) if table is None else table).to_dict("records"):
+        sound = sound_of(name, row["file"], row.get("start_s", 0.0), row.get("duration_s"))
+        yield (
+            Sound(sound.samples, round(sound.rate * speed)),
+            {key: row[key] for key in ("label", "speaker", "fold") if key in row},
+        )
+
+
+def in_noise(samples: Floats, rate: int, random: np.random.Generator) -> Sound:
+    """The samples anywhere in 2 s of room-like noise, which lies 20 to 35 dB below them."""
+    samples = samples[: int(1.9 * rate)] / np.abs(samples).max().clip(1e-9) * random.uniform(0.2, 0.7)
+    hertz = np.fft.rfftfreq(2 * rate, 1 / rate)
+    noise = np.fft.irfft(np.fft.rfft(random.standard_normal(2 * rate)) / np.sqrt(1 + hertz / 500))
+    noise *= (samples.std() or 0.08) / noise.std() * 10 ** (-random.uniform(20, 35) / 20)
+    start = random.integers(len(noise) - len(samples))
+    noise[start : start + len(samples)] += samples
+    return Sound(noise.astype(np.float32), rate)
+
+
+def syllables_in_noise(
+    initials: str, *, seed: int = 0, broken_share: float = 0.01
+) -> Iterable[tuple[Sound, dict[str, str]]]:
+    """The stops that begin with one of `initials`, and a share of clips that hold only noise or a cough."""
+    random, table = np.random.default_rng(seed), labels_of("stops")
+    table = table[table.label.isin(list(initials))]
+    for sound, row in real("stops", table=table):
+        yield in_noise(sound.at(16_000), 16_000, random), row
+    coughs = labels_of("cough").file.sample(frac=1, random_state=seed)
+    for number, file in enumerate(coughs[: round(broken_share * len(table))]):
+        cough = sound_of("cough", file).at(16_000)
+        start = max(int(np.abs(cough).argmax()) - 2400, 0)
+        yield (
+            in_noise(cough[start : start + 9600] * (number % 2 == 0), 16_000, random),
+            {"label": BROKEN, "speaker": "none"},
+        )
+
+
+def study(count: int) -> Iterable[tuple[Sound, dict[str, str]]]:
+    """Two-second clips at 48 kHz like those of the syllable study: a spoken digit anywhere in fresh noise."""
+    random = np.random.default_rng(1)
+    digits = [(sound.at(48_000), row) for sound, row in real("digits")]
+    for index in random.permutation(max(count, len(digits)))[:count]:
+        samples, row = digits[index % len(digits)]
+        yield in_noise(samples, 48_000, random), row

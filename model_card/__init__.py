@@ -1,0 +1,1 @@
+"""Model and dataset cards: pure functions from facts to Markdown."""

@@ -1,0 +1,1 @@
+"""The fast learner, strategies and the audit: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Decoding, windows, spectrograms and signal checks."""

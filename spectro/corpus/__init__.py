@@ -1,0 +1,1 @@
+"""Folders, tables and Hub datasets to clips, and tables back out."""

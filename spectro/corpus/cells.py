@@ -1,0 +1,91 @@
+"""Table files to rows of text. Nothing is converted, so `01` and `NA` stay as they are."""
+
+import csv
+import datetime
+import io
+import json
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import chardet
+import clevercsv
+import python_calamine
+
+from spectro.errors import SourceError
+from spectro.limits import MAX_TABLE_BYTES
+
+Sheet = list[list[str]]
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise SourceError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 30} GB for a table. Split it.")
+    try:
+        return list(READERS[path.suffix.lower()](path))
+    except (OSError, ValueError, csv.Error, python_calamine.CalamineError) as error:
+        raise SourceError(f"{path.name} cannot be read as a {path.suffix} table: {error}.") from error
+
+
+def as_text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case float() if value != value:
+            return ""
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime.date() | datetime.time():
+            return value.isoformat()
+    return unicodedata.normalize("NFC", str(value)).strip()
+
+
+def _decode(path: Path) -> str:
+    data = path.read_bytes()
+    return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8")
+
+
+def _read_delimited(path: Path) -> Iterator[Sheet]:
+    text = _decode(path)
+    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=",;\t|")
+    delimiter = (dialect and dialect.delimiter) or ","
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    yield [[as_text(cell) for cell in row] for row in reader]
+
+
+def _read_workbook(path: Path) -> Iterator[Sheet]:
+    with python_calamine.CalamineWorkbook.from_path(path) as book:
+        for name in book.sheet_names:
+            yield [
+                [as_text(cell) for cell in row] for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            ]
+
+
+def _read_json_lines(path: Path) -> Iterator[Sheet]:
+    records = []
+    for number, line in enumerate(io.StringIO(_decode(path), newline=None), 1):
+        if line.strip():
+            try:
+                records.append(dict(json.loads(line)))
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"line {number} is not a JSON object") from error
+    yield _from_records(records)
+
+
+def _read_parquet(path: Path) -> Iterator[Sheet]:
+    import pyarrow.parquet
+
+    yield _from_records(pyarrow.parquet.read_table(path).to_pylist())
+
+
+def _from_records(records: list[dict[str, object]]) -> Sheet:
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return [[as_text(name) for name in names], *([as_text(record.get(name)) for name in names] for record in records)]
+
+
+READERS: dict[str, Callable[[Path], Iterator[Sheet]]] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".tab"), _read_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _read_workbook),
+    **dict.fromkeys((".jsonl", ".ndjson"), _read_json_lines),
+    ".parquet": _read_parquet,
+}

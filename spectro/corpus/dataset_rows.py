@@ -1,0 +1,106 @@
+"""Datasets that hold their audio in a column, read through `datasets`. The audio is written out as files."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import datasets
+import numpy as np
+import soundfile
+
+from spectro.corpus import columns
+from spectro.corpus.cells import as_text
+from spectro.corpus.listing import Entry, Listing, Progress, SourceOptions
+from spectro.errors import SourceError
+
+Split = datasets.Dataset | datasets.IterableDataset
+
+
+def choose_splits(names: list[str], chosen: str | None, source: str) -> list[str]:
+    if chosen and chosen not in names:
+        raise SourceError(f"{source} has no split {chosen!r}. It has: {', '.join(names) or 'none'}.")
+    return [chosen] if chosen else names
+
+
+def audio_columns(features: Mapping[str, Any]) -> list[str]:
+    def holds_audio(feature: object) -> bool:
+        plain = isinstance(feature, dict) and ("bytes" in feature or {"array", "sampling_rate"} <= feature.keys())
+        return plain or isinstance(feature, datasets.Audio)
+
+    return [name for name, feature in features.items() if holds_audio(feature)]
+
+
+def read_splits(
+    splits: Mapping[str, Split], options: SourceOptions, into: Path, progress: Progress, *, origin: dict[str, str]
+) -> Listing:
+    """Only a dataset that the user made (`origin["kind"]` is `dataset`) may name files on this machine."""
+    source = origin.get("repo", "The dataset")
+    listing = Listing(into, [], origin)
+    taken: set[str] = set()
+    for part, name in enumerate(choose_splits(list(splits), options.split, source)):
+        features = splits[name].features or {}
+        roles = _roles(features, options, source)
+        if isinstance(label := features.get(roles.get("label", "")), datasets.ClassLabel):
+            listing.classes = [as_text(name) for name in label.names]
+        room = None if options.limit is None else options.limit - len(listing.entries)
+        for number, row in enumerate(islice(_rows(splits[name]), room)):
+            entry = _save_audio(row[roles["file"]], into, f"{part}/{number:07d}", local=origin["kind"] == "dataset")
+            texts = {
+                column: _text(value, features[column]) for column, value in row.items() if _is_plain(features[column])
+            }
+            if columns.written_by_spectro(texts):
+                entry.file = texts["file"]
+            if entry.file in taken:
+                entry.file = f"{name}/{number}/{entry.file}"
+            taken.add(entry.file)
+            listing.entries.append(columns.describe(entry, texts, roles))
+            if len(splits) > 1:
+                entry.fields["split"] = name
+            progress(len(listing.entries), options.limit)
+    return listing
+
+
+def _roles(features: Mapping[str, Any], options: SourceOptions, source: str) -> dict[str, str]:
+    named = {"file": name for name in audio_columns(features)[:1]} | options.columns
+    roles = columns.find_roles(list(features), named)
+    columns.require_named(roles, named, list(features), source)
+    if "file" not in roles:
+        raise SourceError(f"{source} has no audio column. It has: {', '.join(features)}.")
+    return {role: roles[role] for role in ("file", "label") if role in roles}
+
+
+def _rows(split: Split) -> Iterator[dict[str, Any]]:
+    # As Arrow, the audio stays encoded: decoding it in `datasets` would need torchcodec.
+    for batch in split.with_format("arrow").iter(batch_size=16):
+        yield from batch.to_pylist()
+
+
+def _is_plain(feature: object) -> bool:
+    return isinstance(feature, datasets.ClassLabel) or (
+        isinstance(feature, datasets.Value) and "binary" not in feature.dtype
+    )
+
+
+def _text(value: Any, feature: object) -> str:
+    if isinstance(feature, datasets.ClassLabel):
+        value = None if value is None or value < 0 else feature.int2str(value)
+    return as_text(value)
+
+
+def _save_audio(cell: Any, into: Path, stem: str, *, local: bool) -> Entry:
+    audio = {"path": cell} if isinstance(cell, str) else cell if isinstance(cell, dict) else {}
+    written = PureWindowsPath(audio.get("path") or f"{stem}.wav")  # Takes both kinds of slash.
+    suffix = written.suffix if re.fullmatch(r"\.\w{1,5}", written.suffix) and not audio.get("array") else ".wav"
+    entry, target = Entry(written.name, stem + suffix), into / (stem + suffix)
+    target.parent.mkdir(exist_ok=True)
+    if audio.get("bytes") is not None:
+        target.write_bytes(audio["bytes"])
+    elif audio.get("array"):
+        soundfile.write(target, np.array(audio["array"], np.float32).T, audio["sampling_rate"], subtype="FLOAT")
+    elif local and Path(audio.get("path") or "").is_file():
+        entry.location = str(Path(audio["path"]).resolve())
+    else:
+        entry.location, entry.problem = None, "the dataset holds no audio for this row"
+    return entry

@@ -1,0 +1,46 @@
+"""What every kind of source is read into, before any recording is opened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Progress = Callable[[int, int | None], None]
+"""Called with how many are done, and of how many if that is known."""
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    columns: dict[str, str] = field(default_factory=dict)
+    """The source's own names for any of `file`, `start_s`, `duration_s`, `end_s` and `label`."""
+    audio_folder: Path | None = None
+    subset: str | None = None
+    split: str | None = None
+    limit: int | None = None
+
+
+@dataclass
+class Entry:
+    """One clip that a source names. Without a `location` its recording was not found, and `problem` says why."""
+
+    file: str
+    location: str | None
+    start_s: float = 0.0
+    duration_s: float | None = None
+    label: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+    problem: str | None = None
+    place: str = ""
+    """Where a table names it, for messages."""
+    by_model: bool = False
+    status: str = ""
+    """`broken` or `unsure`, in a table that spectro wrote."""
+
+
+@dataclass
+class Listing:
+    root: Path
+    entries: list[Entry]
+    origin: dict[str, str]
+    classes: list[str] = field(default_factory=list)
+    """The source's own order of classes, if it has one."""
+    notes: list[str] = field(default_factory=list)

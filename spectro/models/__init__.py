@@ -1,0 +1,1 @@
+"""Classifiers: their input, network, training and storage."""

@@ -1,0 +1,273 @@
+"""The one object that the app, the command line and scripts use."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from spectro.corpus.export import export_table
+from spectro.corpus.index import Arrangement
+from spectro.corpus.listing import SourceOptions
+from spectro.corpus.sources import Source, as_path
+from spectro.store.store import Store
+from spectro.workflows import auditing, classes, opening, results
+from spectro.workflows.certificate import Certificate
+from spectro.workflows.outlook import Outlook, outlook
+from spectro.workflows.provenance import write_card_text
+from spectro.workflows.queue import Focus
+from spectro.workflows.review import Clip, Review
+from spectro.workflows.script import Script
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from model_card.facts import Estimate
+    from spectro.models.model import Model
+    from spectro.workflows.reporting import Report
+
+PathLike = str | os.PathLike[str]
+
+
+def create(
+    folder: PathLike,
+    source: Source,
+    *,
+    classes: Sequence[str] | None = None,
+    pattern: str | None = None,
+    group: str | None = None,
+    max_error: float | None = None,
+    seed: int = 0,
+    labels: str = "check",
+    label_from: str | None = None,
+    expected: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    audio_folder: PathLike | None = None,
+    subset: str | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    window_s: float | None = None,
+    hop_s: float | None = None,
+    channel: int | None = None,
+    speed: float | None = None,
+    encoder: str = "default",
+    strategy: str = "diverse",
+    learner: str = "fast",
+    retrain_every: int = 50,
+) -> "Project":
+    """Make a project in a new folder. docs/python.md explains each option."""
+    options = SourceOptions(dict(columns or {}), as_path(audio_folder) if audio_folder else None, subset, split, limit)
+    choices = opening.Choices(
+        classes=classes,
+        arrangement=Arrangement(pattern, label_from, window_s, hop_s),
+        labels=labels,
+        group=group,
+        expected=expected,
+        max_error=max_error,
+        seed=seed,
+        encoder=encoder,
+        strategy=strategy,
+        learner=learner,
+        speed=speed,
+        channel=channel,
+        retrain_every=retrain_every,
+    )
+    opening.create(as_path(folder), source, options, choices)
+    return Project(folder)
+
+
+def open(folder: PathLike) -> "Project":
+    return Project(folder)
+
+
+class Project:
+    """Calls that need the model's opinion wait for the embeddings, and no CNN trains unasked."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self._store = Store(as_path(folder))
+        self._review = Review(self._store)
+        self._script = Script(self._review)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Every answer is on disk already; this only lets go of the file."""
+        self._store.close()
+
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self._review.labels().class_names)
+
+    def embed(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+        """Do now what the first `next_clip` would wait for."""
+        self._script.embed(progress)
+
+    def next_clip(
+        self,
+        *,
+        reviewer: str = "",
+        order: str | None = None,
+        confidence: tuple[float, float] | None = None,
+        where: tuple[str, str] | None = None,
+        predicted: str | None = None,
+    ) -> Clip | None:
+        """None once the labels are certified, or nothing is left to review."""
+        return self._script.next_clip(reviewer, Focus(order, confidence, where, predicted))
+
+    def label(self, clip: Clip | str, label: str | Sequence[str], *, reviewer: str = "") -> None:
+        self._script.answer(clip, "label", reviewer, label)
+
+    def skip(self, clip: Clip | str, *, reviewer: str = "") -> None:
+        """The clip returns once, last, and is then unsure."""
+        self._script.answer(clip, "skip", reviewer)
+
+    def mark_broken(self, clip: Clip | str, *, reviewer: str = "") -> None:
+        self._script.answer(clip, "broken", reviewer)
+
+    def mark_unsure(self, clip: Clip | str, *, reviewer: str = "") -> None:
+        self._script.answer(clip, "unsure", reviewer)
+
+    def undo(self, *, reviewer: str = "") -> Clip | None:
+        """Take back the reviewer's last answer, and return its clip."""
+        return self._script.undo(reviewer)
+
+    def add_class(self, name: str) -> None:
+        classes.add_class(self._store, name)
+
+    def rename_class(self, name: str, new_name: str) -> None:
+        classes.rename_class(self._store, name, new_name)
+
+    def merge_classes(self, name: str, into: str) -> None:
+        classes.merge_classes(self._store, name, into)
+
+    def set_max_error(self, max_error: float) -> None:
+        """Aim for another bound. A certificate stands until a tighter one is earned."""
+        auditing.choose_bound(self._store, max_error)
+
+    def start_audit(self) -> None:
+        """Freeze the labels and audit them now, without waiting until they look good enough."""
+        self._script.ranked().start_audit()
+
+    def stop_audit(self) -> None:
+        auditing.stop(self._store)
+
+    def relocate(self, folder: PathLike) -> None:
+        """Say where the recordings have been moved to."""
+        opening.relocate(self._store, as_path(folder))
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return results.certificate(self._review)
+
+    def status(self) -> Outlook:
+        """Where the work stands. This never waits for embeddings; without them it has no estimates."""
+        return outlook(self._script.ranked_if_cached())
+
+    def problems(self) -> list[tuple[str, str]]:
+        """The file and the cause for each clip that cannot be read."""
+        return results.problems(self._review)
+
+    def table(self) -> "pd.DataFrame":
+        """One row for each clip."""
+        return results.label_table(self._script.ranked_for_results())
+
+    def export(self, path: PathLike, *, format: str | None = None) -> None:
+        """Write the table, with a `certificate` column that says what may be claimed of it."""
+        export_table(results.stamped_table(self._script.ranked_for_results()), as_path(path), format=format)
+
+    def train(
+        self, recipe: PathLike = "compact", *, progress: Callable[[float, float | None], None] | None = None
+    ) -> "Model":
+        """Train a model and keep it as the project's next round.
+
+        `recipe` is a name, a TOML file, or several joined by `+`. `progress` gets the share done and the loss, and
+        cancels the training by raising.
+        """
+        from spectro.workflows.training import train_round
+
+        return train_round(self._review, os.fspath(recipe), self._script.embed, progress or (lambda share, loss: None))
+
+    def training_time_s(self, recipe: PathLike = "compact") -> float:
+        """About how long `train` will take on this machine, from timing a few steps."""
+        from spectro.workflows.training import estimate_s
+
+        return estimate_s(self._review, os.fspath(recipe))
+
+    def compare(
+        self, recipes: Sequence[PathLike], *, folds: int = 5, progress: Callable[[float], None] | None = None
+    ) -> dict[str, "Estimate"]:
+        """Each recipe's accuracy in grouped cross-validation."""
+        from spectro.workflows.comparison import compare
+
+        return compare(
+            self._review,
+            [os.fspath(recipe) for recipe in recipes],
+            folds=folds,
+            progress=progress or (lambda share: None),
+        )
+
+    def model(self) -> "Model":
+        """The last round's model."""
+        from spectro.workflows.publishing import current_model
+
+        return current_model(self._review)
+
+    def report(self) -> "Report":
+        """The last round's results, with the plot that compares all rounds."""
+        from spectro.workflows.reporting import report
+
+        return report(self._review)
+
+    def write_pictures(self, folder: PathLike, *, kind: PathLike = "mel") -> int:
+        """Save each clip's spectrogram as a PNG file, and return how many. `kind` is a kind of picture or a recipe."""
+        from spectro.workflows.picture_files import write_pictures
+
+        return write_pictures(self._review, as_path(folder), os.fspath(kind))
+
+    def describe_model(
+        self,
+        *,
+        title: str | None = None,
+        intended_use: str | None = None,
+        limitations: str | None = None,
+        license: str | None = None,
+        positive_class: str | None = None,
+    ) -> None:
+        """Set the user's own parts of the model card. They are kept for every later save and push."""
+        write_card_text(
+            self._review,
+            title=title,
+            intended_use=intended_use,
+            limitations=limitations,
+            license=license,
+            positive_class=positive_class,
+        )
+
+    def push_model(self, repo: str, *, public: bool = False, token: str | None = None) -> str:
+        """Push the last round's weights, configuration and card in one commit. Returns the repo's address."""
+        from spectro.workflows.publishing import push_model
+
+        return push_model(self._review, repo, public=public, token=token)
+
+    def push_dataset(
+        self,
+        repo: str,
+        *,
+        public: bool = False,
+        fields: Sequence[str] = (),
+        license: str = "",
+        token: str | None = None,
+    ) -> str:
+        """Push the clips and their labels in one commit. Of `file` and the user's fields, only `fields` go along."""
+        from spectro.workflows.publishing import push_dataset
+
+        return push_dataset(
+            self._script.ranked_for_results(), repo, public=public, fields=fields, license=license, token=token
+        )

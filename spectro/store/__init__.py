@@ -1,0 +1,1 @@
+"""The project on disk: settings, clips, the event log and cached embeddings."""

@@ -1,0 +1,122 @@
+"""The present state of a project's labels, derived from its log by `Ledger.apply` and by nothing else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from spectro.store import events
+from spectro.store.events import Answered, AuditEnded, AuditStarted, Event, Trust
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    classes: list[str]
+    trust: Trust
+
+
+@dataclass(frozen=True)
+class FinishedAudit:
+    """`answers` is how many clips had been answered when it ended."""
+
+    start: AuditStarted
+    end: AuditEnded
+    answers: int
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.revision = 0
+        self.classes: dict[str, str] = {}
+        """Class id to name, in the user's order."""
+        self.names_ever: dict[str, str] = {}
+        """Every name that a class has had, to its id."""
+        self.answers: dict[str, Answered] = {}
+        """Every answer that has not been undone, by event id, oldest first."""
+        self.verdicts: dict[str, Answered] = {}
+        """The answer that stands for each clip: a label, broken or unsure."""
+        self.skipped: dict[str, Answered] = {}
+        """Clips that were skipped once, and will return."""
+        self.reopened: dict[str, str] = {}
+        """Clips whose answer was undone and not yet given again, with who undid it."""
+        self.imported: dict[str, Imported] = {}
+        self.imports = 0
+        self.max_error: float | None = None
+        self.audit: AuditStarted | None = None
+        self.audits: list[FinishedAudit] = []
+        self.passed: FinishedAudit | None = None
+        """The audit whose frozen labels are delivered."""
+        self.lapsed: str | None = None
+        """Why the last certificate ended, until there is a new one."""
+        self._merged: dict[str, str] = {}
+        self._history: dict[str, list[Answered]] = {}
+
+    def resolve(self, class_ids: Iterable[str]) -> list[str]:
+        """The classes that these ids stand for after all merges."""
+        return list(dict.fromkeys(self._merged.get(class_id, class_id) for class_id in class_ids))
+
+    def class_numbers(self) -> dict[str, int]:
+        """Every class id that was ever used, to the position of the class that it now stands for."""
+        numbers = {class_id: number for number, class_id in enumerate(self.classes)}
+        return numbers | {old: numbers[new] for old, new in self._merged.items()}
+
+    def first_reason(self, clip: str) -> str:
+        """Why an answered clip was drawn. A later correction does not change that."""
+        return self._history[clip][0].reason
+
+    def apply(self, event: Event) -> None:
+        self.revision += 1
+        match event:
+            case Answered():
+                self.answers[event.id] = event
+                self._history.setdefault(event.clip, []).append(event)
+                self._settle(event.clip)
+            case events.Undone() if event.target in self.answers:
+                answer = self.answers.pop(event.target)
+                self._history[answer.clip].remove(answer)
+                self.reopened.pop(answer.clip, None)
+                self.reopened[answer.clip] = event.reviewer
+                self._settle(answer.clip)
+            case events.ClassAdded():
+                self._name(event.class_id, event.name)
+                self._lapse(f"the class {event.name} was added")
+            case events.ClassRenamed():
+                self._name(event.class_id, event.name)
+            case events.ClassMerged():
+                del self.classes[event.class_id]
+                self._merged = {old: event.into if new == event.class_id else new for old, new in self._merged.items()}
+                self._merged[event.class_id] = event.into
+            case events.LabelsImported():
+                self.imported |= {clip: Imported(classes, event.trust) for clip, classes in event.labels.items()}
+                self.imports += 1
+                self._lapse("labels were imported")
+            case events.BoundChosen():
+                self.max_error = event.max_error
+            case AuditStarted():
+                self.audit = event
+            case AuditEnded() if self.audit:
+                self.audits.append(FinishedAudit(self.audit, event, len(self.verdicts)))
+                self.audit = None
+                if event.outcome == "passed":
+                    self.passed, self.lapsed = self.audits[-1], None
+
+    def _name(self, class_id: str, name: str) -> None:
+        self.classes[class_id] = name
+        self.names_ever[name] = class_id
+
+    def _settle(self, clip: str) -> None:
+        history = self._history[clip]
+        given = [answer for answer in history if answer.answer != "skip"]
+        self.skipped.pop(clip, None)
+        if given:
+            self.verdicts[clip] = given[-1]
+        elif len(history) > 1 or (history and history[0].reason == "audit"):
+            self.verdicts[clip] = replace(history[-1], answer="unsure")
+        else:
+            self.verdicts.pop(clip, None)
+            if history:
+                self.skipped[clip] = history[0]
+            return
+        self.reopened.pop(clip, None)
+
+    def _lapse(self, cause: str) -> None:
+        if self.passed:
+            self.passed, self.lapsed = None, cause

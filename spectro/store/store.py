@@ -1,0 +1,102 @@
+"""An open project folder: its settings, clips and ledger."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spectro.arrays import Ints
+from spectro.audio.decode import Span
+from spectro.clips import ClipRecord
+from spectro.errors import ProjectError
+from spectro.store.database import Database
+from spectro.store.events import Event
+from spectro.store.ledger import Ledger
+from spectro.store.settings import Settings
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._database = Database(self.folder)
+        self._lock = threading.RLock()
+        self._ledger = Ledger()
+        self._writing = False
+        self._codes: dict[str, tuple[list[str], Ints]] = {}
+        self.settings = self._database.settings()
+        self.recordings = {recording.file: recording for recording in self._database.recordings()}
+        self.clips = self._database.clips()
+        self.playable = [clip for clip in self.clips if not clip.problem]
+        """The clips that arrays have a row for."""
+        self.rows = {clip.id: row for row, clip in enumerate(self.playable)}
+
+    def close(self) -> None:
+        self._database.close()
+
+    def codes(self, field: str) -> tuple[list[str], Ints]:
+        """A field's sorted values, and for each playable clip the position of its own."""
+        if field not in self._codes:
+            texts = [clip.fields.get(field, "") for clip in self.playable]
+            positions = {value: position for position, value in enumerate(sorted(set(texts)))}
+            self._codes[field] = list(positions), np.array([positions[text] for text in texts], int)
+        return self._codes[field]
+
+    def require_audio(self) -> None:
+        """Refuse to go on when the recordings as a whole are gone, as with a drive that is not plugged in."""
+        if not any(self.span(clip).path.is_file() for clip in self.playable):
+            raise ProjectError(
+                f"The recordings are no longer in {self.folder / self.settings.root}. Put them back, or name their "
+                "new folder with `spectro relocate PROJECT FOLDER`. The labels are safe."
+            )
+
+    def span(self, clip: ClipRecord) -> Span:
+        path = self.folder / self.settings.root / self.recordings[clip.file].location
+        return Span(path, clip.start_s, clip.duration_s)
+
+    @contextmanager
+    def reading(self) -> Iterator[Ledger]:
+        """The ledger with all that any process has logged. It does not change inside the block."""
+        with self._lock:
+            for event in self._database.events(after=self._ledger.revision):
+                self._ledger.apply(event)
+            yield self._ledger
+
+    @contextmanager
+    def writing(self) -> Iterator[Ledger]:
+        """Like `reading`, and `append` may be called. Blocks nest, and the outermost one commits."""
+        with self._lock:
+            if self._writing:
+                yield self._ledger
+                return
+            self._writing, before = True, self._ledger.revision
+            try:
+                with self._database.transaction(), self.reading() as ledger:
+                    yield ledger
+            except BaseException:
+                if self._ledger.revision != before:
+                    self._ledger = Ledger()  # It holds events that were rolled back.
+                raise
+            finally:
+                self._writing = False
+
+    def append(self, event: Event) -> None:
+        with self.writing() as ledger:
+            self._database.write_event(event)
+            ledger.apply(event)
+
+    def has_event(self, event_id: str) -> bool:
+        return self._database.has_event(event_id)
+
+    def stored_settings(self) -> Settings:
+        """With what other processes have changed."""
+        return self._database.settings()
+
+    def change_settings(self, **changes: Any) -> None:
+        with self.writing():
+            settings = replace(self._database.settings(), **changes)
+            self._database.write_settings(settings)
+        self.settings = settings

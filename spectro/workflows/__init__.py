@@ -1,0 +1,1 @@
+"""Opening, reviewing, certifying, training, publishing and simulating."""

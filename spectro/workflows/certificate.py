@@ -1,0 +1,100 @@
+"""What a passed audit allows the user to claim."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectro.active.audit import CONFIDENCE
+from spectro.arrays import Ints
+from spectro.store.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class ClassBound:
+    name: str
+    clips: int
+    covered: bool
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """With probability `confidence`, at most `max_error` of the labels differ from what the reviewer would have given."""
+
+    max_error: float
+    confidence: float
+    max_wrong: int
+    """The same bound as a count."""
+    clips: int
+    reviewed: int
+    audited: int
+    mismatches: int
+    unlabelled: int
+    """Audited clips that were skipped, unsure or broken. They count as mismatches, and have no label."""
+    reviewers: int
+    classes: list[ClassBound]
+
+    @property
+    def claim(self) -> str:
+        judge = "reviewers" if self.reviewers > 1 else "reviewer"
+        return (
+            f"With {self.confidence:.0%} confidence, at most {percent(self.max_error)} of the labels "
+            f"({self.max_wrong:,} of {self.clips:,}) differ from what the {judge} would have given."
+        )
+
+    @property
+    def methods(self) -> str:
+        """For a paper's methods section."""
+        text = f"Of {self.clips:,} clips, {self.reviewed:,} were labelled by ear"
+        text += (
+            "."
+            if self.reviewed >= self.clips
+            else "; the others kept an imported label or took a classifier's (spectro)."
+        )
+        if self.audited:
+            text += (
+                f" The labels were frozen, and {self.audited:,} drawn at random were checked blind under a sequential test"
+                f" (Waudby-Smith and Ramdas, arXiv:2006.04347), of which {self.mismatches:,} did not match"
+                + (f" ({self.unlabelled:,} could not be judged and were left unlabelled)." if self.unlabelled else ".")
+            )
+        text += f" {self.claim}"
+        if uncovered := [bound.name for bound in self.classes if not bound.covered]:
+            text += (
+                f" The bound does not cover classes with fewer than {self.max_wrong:,} clips: {', '.join(uncovered)}."
+            )
+        return text
+
+
+def certificate_of(ledger: Ledger, delivered: Ints) -> Certificate | None:
+    """None while a clip whose answer was undone waits for a new one: the audit counted on that answer."""
+    if not ledger.passed or ledger.reopened:
+        return None
+    start, end = ledger.passed.start, ledger.passed.end
+    counts = np.bincount(delivered[delivered >= 0], minlength=len(ledger.classes)).tolist()
+    return Certificate(
+        max_error=start.max_error,
+        confidence=CONFIDENCE,
+        max_wrong=start.budget,
+        clips=sum(counts),
+        reviewed=sum(verdict.answer == "label" for verdict in ledger.verdicts.values()),
+        audited=end.draws,
+        mismatches=end.mismatches,
+        unlabelled=end.unlabelled,
+        reviewers=len({verdict.reviewer for verdict in ledger.verdicts.values()}),
+        classes=[
+            _class_bound(name, count, start.budget) for name, count in zip(ledger.classes.values(), counts, strict=True)
+        ],
+    )
+
+
+def percent(share: float) -> str:
+    """Rounded up to two decimals, because a bound must not look tighter than it is."""
+    return f"{math.ceil(share * 10_000 - 1e-6) / 100:g}%"
+
+
+def _class_bound(name: str, clips: int, budget: int) -> ClassBound:
+    if clips < budget:
+        return ClassBound(name, clips, False, f"not covered: {budget:,} errors could hide the whole class")
+    meaning = f"at most {percent(budget / max(clips, 1))} of them are wrong, and at most {budget:,} were missed"
+    return ClassBound(name, clips, True, meaning)

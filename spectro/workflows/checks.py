@@ -1,0 +1,87 @@
+"""Clips that must be heard before an audit, because a bound on the corpus as a whole would not protect them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from spectro.active import suspects
+from spectro.active.learner import BROKEN
+from spectro.arrays import Floats, Ints, Mask
+from spectro.store.store import Store
+from spectro.workflows.embedding import Embeddings
+from spectro.workflows.labels import NONE, Labels
+from spectro.workflows.ranking import Ranking
+
+_PATIENCE = {"silent": 3, "outlier": 3, "like-broken": 5}
+"""A kind of suspect is left alone once this many in a row have turned out fine."""
+_CHECKS_PER_GROUP = 2
+_SMALL_GROUP = 20
+
+
+class Checks:
+    def __init__(self, store: Store, chance: Floats) -> None:
+        self._store, self._chance = store, chance
+        self._silent: Ints = np.empty(0, int)
+        self._outliers: Ints = np.empty(0, int)
+
+    def use(self, embeddings: Embeddings) -> None:
+        rows = np.flatnonzero(embeddings.ready)
+        if not len(rows):
+            return
+        peak_db, contrast_db = embeddings.signals[rows].T
+        silent = suspects.silent(peak_db, contrast_db)
+        self._silent = rows[silent][np.argsort((peak_db + contrast_db)[silent])]
+        odd = np.where(silent, 0, suspects.spreads_out(embeddings.features.oddness[rows]))
+        self._outliers = rows[odd > 0][np.argsort(-odd[odd > 0])]
+
+    def suspects(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
+        """By reason, the open clips that may be broken, the likeliest first."""
+        lead = ranking.fit.brokenness - 0.5 * ranking.fit.scores.max(1)
+        alike = np.flatnonzero((lead > 0) & ranking.scored)
+        found = {"like-broken": alike[np.argsort(-lead[alike])], "silent": self._silent, "outlier": self._outliers}
+        return {reason: rows[labels.open[rows]] for reason, rows in found.items() if _still_paying(reason, labels)}
+
+    def before_audit(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
+        pending = self.suspects(ranking, labels)
+        pending |= {"group": self._unchecked_groups(labels), "second-look": self._contradictions(ranking, labels)}
+        return {reason: rows for reason, rows in (pending | {"skipped": labels.skipped}).items() if len(rows)}
+
+    def _unchecked_groups(self, labels: Labels) -> Ints:
+        if not self._store.settings.group:
+            return np.empty(0, int)
+        groups, order = self._groups
+        sizes = np.bincount(groups)
+        heard = np.bincount(groups[(labels.human != NONE) | labels.known], minlength=len(sizes))
+        missing = np.where(sizes < _SMALL_GROUP, 1, _CHECKS_PER_GROUP) - heard
+        rows = order[labels.open[order] & (missing > 0)[groups[order]]]
+        place = np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows])
+        return rows[place < missing[groups[rows]]]
+
+    def _contradictions(self, ranking: Ranking, labels: Labels) -> Ints:
+        if not (field := self._store.settings.expected):
+            return np.empty(0, int)
+        values, codes = self._store.codes(field)
+        with self._store.reading() as ledger:
+            numbers = ledger.class_numbers()
+            by_name = {name.casefold(): numbers[key] for name, key in ledger.names_ever.items()}
+            by_name |= {name: numbers[key] for name, key in ledger.names_ever.items()}
+        expected = np.array([by_name.get(value, by_name.get(value.casefold(), -1)) for value in values])[codes]
+        label = np.where(labels.imported >= 0, labels.imported, ranking.predicted)
+        differs: Mask = labels.open & ranking.scored & (expected >= 0) & (expected != label)
+        rows = np.flatnonzero(differs)
+        return rows[np.argsort(-ranking.doubt[rows])]
+
+    @cached_property
+    def _groups(self) -> tuple[Ints, Ints]:
+        groups = self._store.codes(self._store.settings.group or "")[1]
+        return groups, np.lexsort((self._chance, groups))
+
+
+def _still_paying(reason: str, labels: Labels) -> bool:
+    """A broken clip found in any other way starts the search for its like afresh."""
+    fine = 0
+    for row, drawn_for in zip(labels.answered[::-1], labels.reasons[::-1], strict=True):
+        if labels.human[row] == BROKEN and reason in (drawn_for, "like-broken"):
+            break
+        fine += drawn_for == reason
+    return fine < _PATIENCE[reason]

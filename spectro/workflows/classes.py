@@ -1,0 +1,58 @@
+"""Adding, renaming and merging classes."""
+
+import unicodedata
+
+from spectro.errors import ProjectError
+from spectro.limits import MAX_CLASS_NAME, MAX_CLASSES
+from spectro.store.events import ClassAdded, ClassMerged, ClassRenamed, new_id
+from spectro.store.ledger import Ledger
+from spectro.store.store import Store
+from spectro.workflows import auditing
+
+
+def clean_name(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def class_id(ledger: Ledger, name: object) -> str:
+    for key, known in ledger.classes.items():
+        if known == clean_name(name):
+            return key
+    raise ProjectError(f"There is no class {name!r}. The classes are: {', '.join(ledger.classes.values())}.")
+
+
+def add_class(store: Store, name: str) -> None:
+    with store.writing() as ledger:
+        if len(ledger.classes) >= MAX_CLASSES:
+            raise ProjectError(
+                f"A project can have at most {MAX_CLASSES} classes. Is the right column taken for the label?"
+            )
+        event = ClassAdded(class_id=new_id()[:8], name=_free_name(ledger, name))
+        auditing.settle(store, ledger, stop=True)
+        store.append(event)
+
+
+def rename_class(store: Store, name: str, new_name: str) -> None:
+    with store.writing() as ledger:
+        if clean_name(name) != clean_name(new_name):
+            store.append(ClassRenamed(class_id=class_id(ledger, name), name=_free_name(ledger, new_name)))
+
+
+def merge_classes(store: Store, name: str, into: str) -> None:
+    with store.writing() as ledger:
+        event = ClassMerged(class_id=class_id(ledger, name), into=class_id(ledger, into))
+        if event.class_id == event.into:
+            raise ProjectError(f"{name} cannot be merged into itself.")
+        if len(ledger.classes) <= 2:
+            raise ProjectError("Merging would leave one class, and a project needs two. Add another first.")
+        store.append(event)
+        auditing.settle(store, ledger)
+
+
+def _free_name(ledger: Ledger, name: str) -> str:
+    name = clean_name(name)
+    if not 0 < len(name) <= MAX_CLASS_NAME:
+        raise ProjectError(f"A class name has 1 to {MAX_CLASS_NAME} characters, and {name[:40]!r} has {len(name)}.")
+    if name in ledger.classes.values():
+        raise ProjectError(f"There is already a class {name!r}. To join two classes, merge them.")
+    return name

@@ -1,0 +1,129 @@
+"""Where the user stands, in plain words."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from spectro.active import audit
+from spectro.store.ledger import Ledger
+from spectro.workflows import auditing, results
+from spectro.workflows.certificate import Certificate, percent
+from spectro.workflows.review import Phase, Review
+
+_LEARNING_GAIN = 0.3
+"""A label also mends other clips, so about this share of the doubtful clips has to be heard."""
+_ADVISE_AFTER = 50
+_COSTLY_AUDITS = 3
+_BREAK_S = 120.0
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A looser bound that is within reach."""
+
+    max_error: float
+    labels: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Outlook:
+    phase: Phase
+    clips: int
+    answered: int
+    max_error: float
+    lines: list[str] = field(default_factory=list)
+    expected_errors: float | None = None
+    labels_left: int | None = None
+    minutes_left: float | None = None
+    offer: Offer | None = None
+    certificate: Certificate | None = None
+
+
+def outlook(review: Review) -> Outlook:
+    """In an audit nothing here depends on whether an answer matched."""
+    with review.store.reading() as ledger:
+        labels, phase, certificate = review.labels(), review.phase(ledger), results.certificate(review)
+        facts = phase, len(review.store.playable), len(labels.answered), auditing.target_of(ledger)
+        if phase == "done":
+            return Outlook(
+                *facts, [certificate.claim if certificate else "Nothing is left to review."], certificate=certificate
+            )
+        pace_s = _pace_s(ledger)
+        if running := ledger.audit:
+            done = len(labels.answered) - sum(clip not in running.pool for clip in ledger.verdicts)
+            left = max(
+                audit.clean_draws(pool_size=len(running.order), budget=running.budget, stake=running.stake) - done, 0
+            )
+            lines = [
+                f"Audit: {done:,} random clips checked blind.",
+                f"At least {_effort(left, pace_s)}." if left else "Some more are needed.",
+            ]
+            return Outlook(*facts, lines, None, left, _minutes(left, pace_s), certificate=certificate)
+        plan, ranking = review.plan(ledger), review.ranking(labels)
+        lines = [f"The certificate ended because {ledger.lapsed}."] if ledger.lapsed else []
+        if not ranking.calibrated or not ranking.scored[plan.pool].all():
+            lines.append("Too early to estimate the errors.")
+            lines.append(f"Certifying at {percent(plan.max_error)} ends with an audit of about {plan.draws:,} clips.")
+            return Outlook(*facts, lines, certificate=certificate)
+        checks = sum(map(len, review.checks.before_audit(ranking, labels).values()))
+        before = max(
+            _labels_until(ranking.doubt[plan.pool], plan.budget),
+            checks,
+            audit.MIN_LABELS - labels.count,
+            plan.earliest - len(labels.answered),
+        )
+        left = min(before + plan.draws, max(int(plan.pool.sum()) - plan.budget, 1))
+        lines.append(f"About {plan.expected_errors:,.0f} of the other {plan.pool.sum():,} labels are probably wrong.")
+        lines.append(
+            f"To certify at {percent(plan.max_error)}: about {_effort(_rounded(left), pace_s)}, audit included."
+        )
+        offer = _offer(ledger, plan, costly=labels.count >= _ADVISE_AFTER and before > _COSTLY_AUDITS * plan.draws)
+        return Outlook(*facts, lines, plan.expected_errors, left, _minutes(left, pace_s), offer, certificate)
+
+
+def _labels_until(doubt: np.ndarray, budget: int) -> int:
+    remaining = np.cumsum(np.sort(doubt))
+    return math.ceil(_LEARNING_GAIN * np.count_nonzero(remaining > audit.READY_SHARE * budget))
+
+
+def _offer(ledger: Ledger, plan: auditing.Plan, *, costly: bool) -> Offer | None:
+    if ledger.audits and ledger.audits[-1].end.outcome == "failed":
+        mismatches, draws = (sum(getattr(done.end, name) for done in ledger.audits) for name in ("mismatches", "draws"))
+        bound = 2 * mismatches / draws
+        why = f"The audit did not pass: so far {mismatches} of {draws} audited labels differed, slips of the finger included."
+    elif costly:
+        bound = plan.expected_errors / audit.READY_SHARE / plan.deliverable
+        why = (
+            f"{percent(plan.max_error)} will take many labels: the classes are hard to tell apart, or the answers vary."
+        )
+    else:
+        return None
+    bound = math.ceil(min(bound, 0.5) * 200) / 200
+    if bound <= plan.max_error:
+        return None
+    cost = audit.clean_draws(
+        pool_size=int(plan.pool.sum()), budget=audit.error_budget(bound, plan.deliverable), stake=plan.stake
+    )
+    return Offer(bound, cost, f"{why} {percent(bound)} is within reach, with an audit of {cost:,} clips or more.")
+
+
+def _pace_s(ledger: Ledger) -> float | None:
+    recent = [answer.took_s for answer in islice(reversed(ledger.answers.values()), 50) if answer.took_s]
+    working = [seconds for seconds in recent if seconds < _BREAK_S]
+    return float(np.mean(working)) if len(working) >= 5 else None
+
+
+def _minutes(labels: int, pace_s: float | None) -> float | None:
+    return None if pace_s is None else labels * pace_s / 60
+
+
+def _effort(labels: int, pace_s: float | None) -> str:
+    text = f"{labels:,} more label{'s' * (labels != 1)}"
+    return text if pace_s is None else f"{text} ({max(round(labels * pace_s / 60), 1):,} min at your pace)"
+
+
+def _rounded(count: int) -> int:
+    return count if count < 20 else int(float(f"{count:.2g}"))

@@ -1,0 +1,111 @@
+"""The order in which clips come up between audits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from spectro.active.strategies import STRATEGIES, Evidence
+from spectro.arrays import Floats, Ints, Mask
+from spectro.errors import ProjectError
+from spectro.store.store import Store
+from spectro.workflows.labels import Labels
+from spectro.workflows.ranking import Ranking
+
+Draw = tuple[int, str]
+"""A clip's row, and why it is drawn."""
+
+TEST_ORDER = "test"
+_FIRST_RANDOM = 4
+_SEARCH_LABELS = 120
+"""For this long, every fourth clip looks for a class that has no label yet."""
+_DEPTH = 256
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What a reviewer wants to hear. It does not apply in an audit."""
+
+    order: str | None = None
+    """A strategy, or `test` for random clips of the held-out set. None is the project's strategy."""
+    confidence: tuple[float, float] | None = None
+    where: tuple[str, str] | None = None
+    """A field and its value."""
+    predicted: str | None = None
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.confidence or self.where or self.predicted)
+
+
+def matching(store: Store, ranking: Ranking, focus: Focus) -> Mask:
+    mask = np.ones(len(store.playable), bool)
+    if focus.confidence:
+        mask &= (
+            ranking.scored & (focus.confidence[0] <= ranking.confidence) & (ranking.confidence <= focus.confidence[1])
+        )
+    if focus.where:
+        field, value = focus.where
+        if field not in store.settings.fields:
+            raise ProjectError(f"There is no field {field!r}. There are: {', '.join(store.settings.fields) or 'none'}.")
+        values, codes = store.codes(field)
+        mask &= codes == (values.index(value) if value in values else -1)
+    if focus.predicted:
+        names = ranking.labels.class_names
+        mask &= ranking.predicted == (names.index(focus.predicted) if focus.predicted in names else len(names))
+    return mask
+
+
+def check_strategy(name: str) -> str:
+    if name not in STRATEGIES:
+        raise ProjectError(f"There is no strategy {name!r}. There are: {', '.join(STRATEGIES)}.")
+    return name
+
+
+def best(priority: Floats, among: Mask) -> Ints:
+    """The first few of the rows `among`, smallest priority first."""
+    rows = np.flatnonzero(among)
+    if len(rows) > _DEPTH:
+        rows = rows[np.argpartition(priority[rows], _DEPTH)[:_DEPTH]]
+    return rows[np.argsort(priority[rows], kind="stable")]
+
+
+def draws(
+    strategy: str, evidence: Evidence, ranking: Ranking, labels: Labels, *, among: Mask, suspects: dict[str, Ints]
+) -> Iterator[Draw]:
+    """Each of the first few rows `among` once. Side lanes take turns with the strategy's own choice."""
+    scored = among & ranking.scored
+    random = [(row, "random") for row in best(evidence.chance, among)]
+    if strategy == "random" or not scored.any():
+        yield from random
+        return
+    chosen = [(row, "doubt") for row in best(STRATEGIES[strategy](evidence), scored & (labels.imported < 0))]
+    doubtful = [(row, "doubtful-label") for row in best(-ranking.doubt, scored & (labels.imported >= 0))]
+    if chosen and doubtful and ranking.doubt[doubtful[0][0]] > ranking.doubt[chosen[0][0]]:
+        chosen, doubtful = doubtful, chosen
+    taught = np.bincount(labels.given[labels.given >= 0], minlength=len(labels.class_ids))
+    broken = [(row, reason) for reason, rows in suspects.items() for row in rows[among[rows]][:_DEPTH]]
+    disputed, novel = [], []
+    if (other := evidence.second_opinion) is not None:
+        differ = scored & (other.argmax(1) != ranking.predicted)
+        disputed = [(row, "disagreement") for row in best(STRATEGIES["disagreement"](evidence), differ)]
+    if strategy == "diverse" and ranking.coverage is not None:
+        chosen = [(row, "novel") for row in best(-ranking.coverage, scored & (ranking.coverage > 0))] + chosen
+    elif not taught.all() and len(labels.answered) < _SEARCH_LABELS and strategy == "diverse":
+        novel = [(row, "novel") for row in best(-evidence.variance, scored)]
+    elif np.count_nonzero(taught) < 2:
+        chosen = []  # With one class there is no margin.
+    seen: set[int] = set()
+    for turn in count(len(labels.answered)):
+        lanes = [
+            random * (turn + int(taught.sum()) - labels.count < _FIRST_RANDOM),
+            broken * (turn % 3 == 2),
+            novel * (turn % 4 == 0),
+            disputed * (turn % 5 == 3),
+        ]
+        draw = next((draw for lane in (*lanes, chosen, doubtful, random) for draw in lane if draw[0] not in seen), None)
+        if draw is None:
+            return
+        seen.add(draw[0])
+        yield draw

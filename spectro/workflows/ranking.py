@@ -1,0 +1,103 @@
+"""What the model makes of every clip, given the labels so far."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spectro.active.calibration import calibrate, doubt_of_labels
+from spectro.active.learner import BROKEN, FastLearner, Fit
+from spectro.arrays import Floats, Ints, Mask
+from spectro.workflows.embedding import Embeddings
+from spectro.workflows.labels import NONE, Labels
+
+_MAX_IMPORTED = 2048
+"""The learner takes this many imported labels, and judges the others by them."""
+_CALIBRATED_AFTER = 20
+_COVER_UNTIL_PER_CLASS = 4
+
+
+@dataclass(frozen=True)
+class Ranking:
+    labels: Labels
+    fit: Fit
+    probabilities: Floats
+    scored: Mask
+    """The clips that the model has an opinion on."""
+    calibrated: bool = False
+    noise: float = 0.0
+    """The share of the imported labels that is probably wrong."""
+    coverage: Floats | None = None
+    """How much a label on each clip would explain, in the first steps while a class has no label."""
+
+    @cached_property
+    def predicted(self) -> Ints:
+        return np.where(self.scored, self.probabilities.argmax(1), NONE)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return self.probabilities.max(1)
+
+    def delivered(self, labels: Labels) -> Ints:
+        """Each clip's label: a person's, else the certified one, else the model's. `labels` may be newer than ours."""
+        result = labels.given
+        inherited = labels.suggested if not labels.count else np.where(self.scored, NONE, labels.suggested)
+        for fallback in (labels.frozen, inherited, self.predicted):
+            result = np.where(result == NONE, fallback, result)
+        return result
+
+    @cached_property
+    def doubt(self) -> Floats:
+        """The chance that a clip's imported label is wrong, or else the model's."""
+        doubt = np.where(self.scored, 1 - self.confidence, 1)
+        rows = np.flatnonzero((self.labels.imported >= 0) & self.scored)
+        doubt[rows] = doubt_of_labels(self.probabilities[rows], self.labels.imported[rows], noise=self.noise)
+        return doubt
+
+
+def unranked(labels: Labels) -> Ranking:
+    clips, classes = len(labels.human), len(labels.class_ids)
+    even = np.full((clips, classes), 1 / classes, np.float32)
+    return Ranking(labels, Fit(even, np.zeros(clips), np.ones(clips)), even, np.zeros(clips, bool))
+
+
+def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach: Mask, chance: Floats) -> Ranking:
+    """Learn from the labels of the clips in `teach`, and from no others."""
+    usable = teach & embeddings.ready & ((labels.given >= 0) | (labels.given == BROKEN))
+    imported = np.flatnonzero(teach & embeddings.ready & (labels.imported >= 0))
+    imported = _spread_over_classes(imported[np.argsort(chance[imported])], labels.imported)[:_MAX_IMPORTED]
+    rows = np.concatenate([imported, labels.answered[~np.isin(labels.answered, imported)]])
+    rows = rows[usable[rows]]
+    classes = len(labels.class_ids)
+    fit = learner.fit(rows, labels.given[rows], classes=classes)
+    rows = rows[labels.given[rows] >= 0]
+    seen = len(np.unique(labels.given[rows]))
+    probabilities, noise = calibrate(fit.scores, rows, labels.given[rows], labels.open[rows])
+    covering = seen < classes and len(rows) < _COVER_UNTIL_PER_CLASS * classes
+    return Ranking(
+        labels,
+        fit,
+        probabilities,
+        embeddings.ready & (seen > 0),
+        calibrated=len(rows) >= _CALIBRATED_AFTER,
+        noise=noise,
+        coverage=learner.coverage() if covering else None,
+    )
+
+
+def rank_by_network(probabilities: Floats, labels: Labels, *, unseen: Ints) -> Ranking:
+    """The CNN's opinion in the fast learner's place, calibrated on the labelled rows that it was not trained on."""
+    scores, rows = np.log(probabilities + 1e-9), unseen[labels.given[unseen] >= 0]
+    calibrated, noise = len(rows) >= _CALIBRATED_AFTER // 2, 0.05
+    if calibrated:
+        probabilities, noise = calibrate(scores, rows, labels.given[rows], labels.open[rows])
+    fit = Fit(probabilities, np.zeros(len(scores)), np.ones(len(scores)))
+    return Ranking(labels, fit, probabilities, np.ones(len(scores), bool), calibrated, noise)
+
+
+def _spread_over_classes(rows: Ints, labels: Ints) -> Ints:
+    """The same order, but with a few of every class first, so that a cap cannot drop a rare one."""
+    first = np.zeros(len(rows), bool)
+    for label in np.unique(labels[rows]) if len(rows) > _MAX_IMPORTED else ():
+        first[np.flatnonzero(labels[rows] == label)[:4]] = True
+    return np.concatenate([rows[first], rows[~first]])

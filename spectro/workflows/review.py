@@ -1,0 +1,230 @@
+"""The review loop: from the labels to a ranking, and from the ranking to the next clips or an audit."""
+
+import threading
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from spectro.active.learner import FastLearner
+from spectro.active.strategies import Evidence
+from spectro.arrays import Mask
+from spectro.errors import ProjectError
+from spectro.models.splits import Split
+from spectro.store.ledger import Ledger
+from spectro.store.store import Store
+from spectro.workflows import auditing, queue
+from spectro.workflows.checks import Checks
+from spectro.workflows.embedding import Embeddings, chance_of
+from spectro.workflows.holdout import split_of
+from spectro.workflows.labels import LabelReader, Labels
+from spectro.workflows.leases import Leases
+from spectro.workflows.queue import Draw, Focus
+from spectro.workflows.ranking import Ranking, rank, rank_by_network, unranked
+from spectro.workflows.rounds import Round, latest_round
+
+Phase = Literal["review", "audit", "done"]
+
+_MAX_LEAD = 40
+"""Answers count in draw order, so a draw that holds up this many later ones goes to whoever asks next."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A clip to label. In an audit it has no suggestion, confidence or fields."""
+
+    id: str
+    path: Path
+    start_s: float
+    duration_s: float
+    file: str
+    reason: str = "chosen"
+    suggestion: str | None = None
+    confidence: float | None = None
+    fields: dict[str, str] = field(default_factory=dict)
+
+
+class Review:
+    """One thread calls `use` and `rerank`. Any thread may call the rest, which read the last finished ranking."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.chance = chance_of(store)
+        self.checks = Checks(store, self.chance)
+        self.leases = Leases()
+        self.labels = LabelReader(store).read
+        self.embeddings: Embeddings | None = None
+        self.round: Round | None = latest_round(store)
+        self.readable: Mask = np.ones(len(store.playable), bool)
+        self._learner: FastLearner | None = None
+        self._ranking = unranked(self.labels())
+        self._ranked_with: object = None
+        self._ranking_lock = threading.Lock()
+
+    @cached_property
+    def split(self) -> Split:
+        return split_of(self.store)
+
+    def use(self, embeddings: Embeddings) -> None:
+        with self._ranking_lock:
+            self.embeddings, self._learner = embeddings, FastLearner(embeddings.features.views)
+            self.readable = ~embeddings.failed
+            self.checks.use(embeddings)
+
+    def rerank(self) -> Ranking:
+        with self._ranking_lock:
+            labels, trained = self.labels(), self.round
+            inputs = labels.revision, self._learner, trained and trained.number
+            if inputs == self._ranked_with:
+                return self._ranking
+            if self.store.settings.learner == "cnn" and trained:
+                unseen = labels.answered[trained.answers :]
+                self._ranking = rank_by_network(trained.probabilities(self.store), labels, unseen=unseen)
+            elif self._learner and self.embeddings:
+                self._ranking = rank(self._learner, self.embeddings, labels, teach=self.readable, chance=self.chance)
+            else:
+                self._ranking = unranked(labels)
+            self._ranked_with = inputs
+            return self._ranking
+
+    def ranking(self, labels: Labels) -> Ranking:
+        """The last finished ranking, unless the classes have changed since."""
+        ranking = self._ranking
+        return ranking if ranking.labels.class_ids == labels.class_ids else unranked(labels)
+
+    def plan(self, ledger: Ledger) -> auditing.Plan:
+        labels = self.labels()
+        return auditing.plan_audit(ledger, labels, self.ranking(labels), self.readable)
+
+    def phase(self, ledger: Ledger) -> Phase:
+        if ledger.audit:
+            return "audit"
+        finished = auditing.is_certified(ledger) or not (self.labels().open & self.readable).any()
+        return "done" if finished and not ledger.reopened else "review"
+
+    def advance(self) -> None:
+        """Start an audit if one is due."""
+        with self.store.reading() as ledger:
+            if self._due(ledger) != {}:
+                return
+        with self.store.writing() as ledger:
+            if self._due(ledger) == {}:
+                auditing.start(self.store, ledger, self.plan(ledger))
+
+    def start_audit(self) -> None:
+        with self.store.writing() as ledger:
+            if auditing.is_certified(ledger):
+                raise ProjectError("The labels are certified at this bound already. Choose a tighter one to go on.")
+            if not ledger.audit:
+                auditing.start(self.store, ledger, self.plan(ledger))
+
+    def upcoming(
+        self, holder: str, *, reviewer: str, focus: Focus, count: int, showing: Collection[str] = ()
+    ) -> list[Clip]:
+        """The next clips after those that `holder` is `showing`. Clips that others hold come only if no other is left."""
+        with self.store.reading() as ledger:
+            own = {self.store.rows[clip] for clip in showing if clip in self.store.rows}
+            for others in (self.leases.of_others(holder), set[int]()):
+                draws = self._draws(ledger, reviewer, focus, others)
+                clips = list(islice(self._playable(draws, ledger, seen=set(own)), count))
+                if clips or not others or own:
+                    break
+            return clips
+
+    def clip(self, ledger: Ledger, row: int, reason: str) -> Clip:
+        record, labels = self.store.playable[row], self.labels()
+        place = record.id, self.store.span(record).path, record.start_s, record.duration_s, record.file
+        if reason == "audit" or ledger.audit:
+            return Clip(*place, reason)
+        ranking = self.ranking(labels)
+        fields = {name: value for name, value in record.fields.items() if name != self.store.settings.expected}
+        # A test label must not lean on the model that it will judge.
+        if not ranking.scored[row] or reason == "test":
+            return Clip(*place, reason, fields=fields)
+        return Clip(*place, reason, labels.class_names[ranking.predicted[row]], float(ranking.confidence[row]), fields)
+
+    def _due(self, ledger: Ledger) -> dict[str, np.ndarray] | None:
+        """None if no audit is due; otherwise the checks that must come first."""
+        if ledger.audit or auditing.is_certified(ledger) or ledger.reopened.keys() - ledger.skipped.keys():
+            return None
+        labels, plan = self.labels(), self.plan(ledger)
+        ranking = self.ranking(labels)
+        if not plan.is_due(labels) or (
+            plan.pool.any() and not (ranking.calibrated and ranking.scored[plan.pool].all())
+        ):
+            return None
+        pending = {
+            reason: rows[self.readable[rows]] for reason, rows in self.checks.before_audit(ranking, labels).items()
+        }
+        return {reason: rows for reason, rows in pending.items() if len(rows)}
+
+    def _draws(self, ledger: Ledger, reviewer: str, focus: Focus, others: set[int]) -> Iterator[Draw]:
+        rows, labels = self.store.rows, self.labels()
+        audited = ledger.audit or (ledger.passed and ledger.passed.start)
+        for clip, undone_by in reversed(ledger.reopened.items()):
+            if clip not in ledger.skipped and (undone_by == reviewer or rows[clip] not in others):
+                yield rows[clip], "audit" if audited and clip in audited.pool else "undone"
+        if ledger.audit:
+            yield from self._audit_draws(ledger, others)
+            return
+        ranking = self.ranking(labels)
+        among = labels.open & self.readable & queue.matching(self.store, ranking, focus)
+        among[list(others)] = False
+        skipped = [(row, "skipped") for row in labels.skipped if among[row]]
+        among[labels.skipped] = False
+        if focus.order == queue.TEST_ORDER:
+            draws: Iterator[Draw] = ((row, "test") for row in queue.best(self.chance, among & self.split.test))
+        elif auditing.is_certified(ledger) and focus == Focus():
+            draws, skipped = (
+                iter(()),
+                [(row, reason) for row, reason in skipped if self.store.playable[row].id in ledger.reopened],
+            )
+        else:
+            pending = (self._due(ledger) or {}).items()
+            checks = [
+                (row, reason)
+                for reason, listed in pending
+                for row in listed[:64]
+                if among[row] or (row, reason) in skipped
+            ]
+            second = self.round.probabilities(self.store) if self.round else None
+            evidence = Evidence(ranking.probabilities, ranking.fit.variance, self.chance, second)
+            strategy = queue.check_strategy(focus.order or self.store.settings.strategy)
+            suspects = self.checks.suspects(ranking, labels)
+            draws = chain(checks, queue.draws(strategy, evidence, ranking, labels, among=among, suspects=suspects))
+        for row, reason in chain(draws, skipped):
+            yield row, "filtered" if focus.narrows and reason in ("random", "test") else reason
+
+    def _audit_draws(self, ledger: Ledger, others: set[int]) -> Iterator[Draw]:
+        assert ledger.audit
+        held: list[tuple[int, int]] = []
+        for position, clip in enumerate(ledger.audit.order):
+            row = self.store.rows[clip]
+            while held and position - held[0][0] > _MAX_LEAD:
+                yield held.pop(0)[1], "audit"
+            if clip in ledger.verdicts:
+                continue
+            if row in others:
+                held.append((position, row))
+            else:
+                yield row, "audit"
+
+    def _playable(self, draws: Iterator[Draw], ledger: Ledger, *, seen: set[int]) -> Iterator[Clip]:
+        for row, reason in draws:
+            if row in seen:
+                continue
+            seen.add(row)
+            clip = self.clip(ledger, int(row), reason)
+            if clip.path.is_file():
+                yield clip
+                continue
+            self.store.require_audio()
+            if reason == "audit":  # Passing over a draw would bias the test.
+                raise ProjectError(
+                    f"The audit drew {clip.file}, which is gone. Put it back, or mark clip {clip.id} as broken."
+                )
+            self.readable[row] = False

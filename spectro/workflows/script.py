@@ -1,0 +1,79 @@
+"""Reviewing from a script: every call waits until the ranking is up to date, so a seed repeats."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from spectro.store.events import Answered, AnswerKind
+from spectro.workflows import answers
+from spectro.workflows.embedding import EmbeddingCache, Embeddings
+from spectro.workflows.labels import NONE
+from spectro.workflows.queue import Focus
+from spectro.workflows.review import Clip, Review
+
+
+class Script:
+    def __init__(self, review: Review) -> None:
+        self._review, self._store = review, review.store
+        self._handed: dict[str, tuple[Clip, float]] = {}
+
+    def embed(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Embeddings:
+        if self._review.embeddings is None:
+            self._review.use(EmbeddingCache(self._store).ensure(progress))
+        assert self._review.embeddings
+        return self._review.embeddings
+
+    def ranked(self) -> Review:
+        if self._store.settings.learner == "cnn":
+            from spectro.workflows.training import retrain_if_due
+
+            retrain_if_due(self._review, self.embed)
+        elif self._review.labels().open.any():
+            self.embed()
+        self._review.rerank()
+        return self._review
+
+    def ranked_if_cached(self) -> Review:
+        if self._review.embeddings is None and (cached := EmbeddingCache(self._store).finished()):
+            self._review.use(cached)
+        self._review.rerank()
+        return self._review
+
+    def ranked_for_results(self) -> Review:
+        """Embeddings are waited for only if some clip would otherwise go without a label."""
+        labels = self._review.labels()
+        unlabelled = (labels.given == NONE) & (labels.frozen == NONE)
+        return self.ranked() if unlabelled.any() and (labels.given >= 0).any() else self.ranked_if_cached()
+
+    def next_clip(self, reviewer: str, focus: Focus) -> Clip | None:
+        review = self.ranked()
+        review.advance()
+        clips = review.upcoming(reviewer, reviewer=reviewer, focus=focus, count=1)
+        review.leases.hold(reviewer, [self._store.rows[clip.id] for clip in clips], active=True)
+        for clip in clips:
+            self._handed[reviewer] = clip, time.monotonic()
+        return clips[0] if clips else None
+
+    def answer(self, clip: Clip | str, kind: AnswerKind, reviewer: str, names: str | Sequence[str] = ()) -> None:
+        clip_id = clip if isinstance(clip, str) else clip.id
+        handed, since = self._handed.get(reviewer, (None, 0.0))
+        handed = handed if handed and handed.id == clip_id else None
+        shown = clip if isinstance(clip, Clip) else handed
+        with self._store.reading() as ledger:
+            suggested = ledger.names_ever.get(shown.suggestion or "") if shown else None
+        answer = Answered(
+            reviewer=reviewer,
+            clip=clip_id,
+            answer=kind,
+            classes=answers.class_ids(self._store, names),
+            suggested=[suggested] if suggested else [],
+            confidence=shown.confidence if shown else None,
+            reason=shown.reason if shown else "chosen",
+            took_s=round(time.monotonic() - since, 3) if handed else None,
+        )
+        answers.record(self._store, [answer])
+
+    def undo(self, reviewer: str) -> Clip | None:
+        if not (answer := answers.undo_last(self._store, reviewer)):
+            return None
+        with self._store.reading() as ledger:
+            return self._review.clip(ledger, self._store.rows[answer.clip], answer.reason)

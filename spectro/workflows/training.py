@@ -1,0 +1,137 @@
+"""Training a project's next round."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from model_card.facts import ModelFacts
+from spectro.active.learner import FastLearner
+from spectro.arrays import Floats, Ints, Mask
+from spectro.errors import ModelError
+from spectro.files import staged
+from spectro.models import fitting
+from spectro.models.classifier import Config, Example, Lesson, Memo, Progress
+from spectro.models.model import Model
+from spectro.models.recipe import Recipe, load_recipe
+from spectro.report import wording
+from spectro.workflows import evaluation, rounds
+from spectro.workflows.embedding import Embeddings, hearing_of
+from spectro.workflows.holdout import groups_of
+from spectro.workflows.labels import Labels
+from spectro.workflows.provenance import card_text, provenance
+from spectro.workflows.ranking import rank
+from spectro.workflows.review import Review
+
+_LOSS_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Task:
+    config: Config
+    examples: list[Example]
+    """Every playable clip."""
+    labels: Labels
+    taught: Mask
+    """The clips on the training side that people labelled."""
+    untaught: Mask
+    """The clips on the training side for which a teacher is asked."""
+
+
+def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
+    store, labels, recipe = review.store, review.labels(), load_recipe(recipe)
+    store.require_audio()
+    if missing := [name for name in recipe.fields if name not in store.settings.fields]:
+        raise ModelError(
+            f"The {recipe.name} recipe needs a field {missing[0]!r}. There are: {', '.join(store.settings.fields) or 'none'}."
+        )
+    if not rounds.can_train(review.split, labels):
+        raise ModelError(
+            "Training needs labels in at least two classes, outside the held-out clips. Label more clips first."
+        )
+    examples = [Example(store.span(clip), clip.fields) for clip in store.playable]
+    own = [examples[row] for row in np.flatnonzero(review.split.train)]
+    config = fitting.configure(
+        recipe, own, classes=labels.class_names, hearing=hearing_of(store), encoder=store.settings.encoder
+    )
+    has_teacher = recipe.learns_from_teacher and store.settings.learner == "fast"
+    people = review.split.train & (labels.given >= 0)
+    return Task(config, examples, labels, people, review.split.train & labels.open & ~people & has_teacher)
+
+
+def estimate_s(review: Review, recipe: str | Path | Recipe) -> float:
+    task = prepare(review, recipe)
+    return fitting.estimate_s(task.config, task.examples, taught=int((task.taught | task.untaught).sum()))
+
+
+def train_round(
+    review: Review, recipe: str | Path | Recipe, embed: Callable[[], Embeddings], progress: Progress
+) -> Model:
+    """Nothing of a held-out clip's label reaches the model or its teacher."""
+    store, task, memo, losses = review.store, prepare(review, recipe), Memo(), []
+    labels = task.labels
+    targets = one_hot(labels.given, len(labels.class_ids))
+    untaught = task.untaught
+    if untaught.any():
+        embeddings = embed()
+        teacher = rank(
+            FastLearner(embeddings.features.views), embeddings, labels, teach=review.split.train, chance=review.chance
+        )
+        untaught = untaught & teacher.scored & (teacher.fit.brokenness < teacher.fit.scores.max(1))
+        targets[untaught] = teacher.probabilities[untaught]
+
+    def record(share: float, loss: float | None) -> None:
+        if loss is not None:
+            losses.append(loss)
+        progress(share, loss)
+
+    everything = Lesson(task.examples, targets, task.taught, groups_of(store), store.settings.seed)
+    classifier, lesson = fitting.fit(task.config, everything.only(task.taught | untaught), record, memo)
+    probabilities = classifier.probabilities(task.examples, memo)
+    used = np.isin([id(example) for example in task.examples], [id(example) for example in lesson.examples])
+    judged = evaluation.judge(review, labels, probabilities)
+    maps = evaluation.mean_explanations(classifier, task.examples, probabilities, memo)
+    recipe = task.config.recipe.without_local_paths()
+    facts = ModelFacts(
+        classes=labels.class_names,
+        recipe=recipe.name,
+        input=wording.describe_input(task.config),
+        architecture=classifier.describe(),
+        training=wording.describe_training(recipe, seed=lesson.seed, steps=len(losses)),
+        fields=recipe.fields,
+        class_counts=np.bincount(lesson.targets.argmax(1), minlength=len(labels.class_ids)).tolist(),
+        labels=provenance(review, labels, used),
+        split=review.split.method,
+        held_out=int(review.split.test.sum()),
+        scores=judged.scores,
+        warnings=judged.warnings,
+        region_shares={
+            name: float(np.mean([found.shares[name] for found in maps])) for name in (maps[0].shares if maps else ())
+        },
+        losses=thinned(losses),
+        text=card_text(store),
+    )
+    model = Model(classifier, facts, judged.plots | evaluation.training_plots(facts.losses, maps))
+    with staged(rounds.next_folder(store)) as folder:
+        model.save(folder)
+        rounds.write_notes(folder, labels, probabilities)
+    review.round = rounds.latest_round(store)
+    return model
+
+
+def retrain_if_due(review: Review, embed: Callable[[], Embeddings]) -> None:
+    if rounds.is_due(review.store, review.split, review.labels(), review.round):
+        train_round(review, "compact", embed, lambda share, loss: None)
+
+
+def one_hot(labels: Ints, classes: int) -> Floats:
+    return (labels[:, None] == np.arange(classes)).astype(np.float32)
+
+
+def thinned(losses: Sequence[float]) -> list[float]:
+    return (
+        [round(float(part.mean()), 4) for part in np.array_split(losses, min(_LOSS_POINTS, len(losses)))]
+        if losses
+        else []
+    )
