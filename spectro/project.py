@@ -17,6 +17,7 @@ from spectro.workflows.provenance import write_card_text
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
 from spectro.workflows.script import Script
+from spectro.workflows.session import Session
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +96,14 @@ class Project:
 
     def close(self) -> None:
         """Every answer is on disk already; this only lets go of the file."""
+        if self._script.session:
+            self._script.session.close()
         self._store.close()
+
+    def live(self) -> Session:
+        """For the app: from now on, re-rank, embed and retrain in the background."""
+        self._script.session = self._script.session or Session(self._review)
+        return self._script.session
 
     @property
     def folder(self) -> Path:
@@ -264,10 +272,17 @@ class Project:
         fields: Sequence[str] = (),
         license: str = "",
         token: str | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> str:
         """Push the clips and their labels in one commit. Of `file` and the user's fields, only `fields` go along."""
         from spectro.workflows.publishing import push_dataset
 
         return push_dataset(
-            self._script.ranked_for_results(), repo, public=public, fields=fields, license=license, token=token
+            self._script.ranked_for_results(),
+            repo,
+            public=public,
+            fields=fields,
+            license=license,
+            token=token,
+            progress=progress,
         )

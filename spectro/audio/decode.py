@@ -15,9 +15,27 @@ from spectro.arrays import Floats
 from spectro.audio.channels import to_mono
 from spectro.errors import AudioError
 
-_LIBSNDFILE = frozenset(".wav .wave .bwf .w64 .rf64 .flac .aif .aiff .aifc .au .snd .sph .nist .ogg .oga".split())
+_LIBSNDFILE = frozenset(
+    [
+        ".wav",
+        ".wave",
+        ".bwf",
+        ".w64",
+        ".rf64",
+        ".flac",
+        ".aif",
+        ".aiff",
+        ".aifc",
+        ".au",
+        ".snd",
+        ".sph",
+        ".nist",
+        ".ogg",
+        ".oga",
+    ]
+)
 AUDIO_SUFFIXES = _LIBSNDFILE | frozenset(
-    ".mp3 .mp2 .m4a .mp4 .aac .opus .webm .weba .mka .wma .caf .3gp .amr .wv".split()
+    [".mp3", ".mp2", ".m4a", ".mp4", ".aac", ".opus", ".webm", ".weba", ".mka", ".wma", ".caf", ".3gp", ".amr", ".wv"]
 )
 
 # A compressed frame depends on those before it, so decoding starts this much early.

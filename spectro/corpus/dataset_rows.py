@@ -63,7 +63,7 @@ def read_splits(
 
 
 def _roles(features: Mapping[str, Any], options: SourceOptions, source: str) -> dict[str, str]:
-    named = {"file": name for name in audio_columns(features)[:1]} | options.columns
+    named = dict(zip(["file"], audio_columns(features), strict=False)) | options.columns
     roles = columns.find_roles(list(features), named)
     columns.require_named(roles, named, list(features), source)
     if "file" not in roles:

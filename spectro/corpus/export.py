@@ -25,10 +25,14 @@ def export_table(table: "pd.DataFrame", path: Path, *, format: str | None = None
         raise ProjectError(f"{path} cannot be written ({error.strerror}). Is it open in another program?") from error
 
 
+def as_csv(table: "pd.DataFrame", separator: str = ",") -> str:
+    safe = table.map(lambda cell: shield(cell) if isinstance(cell, str) else cell).rename(columns=shield)
+    return str(safe.to_csv(index=False, sep=separator, lineterminator="\n"))
+
+
 def _delimited(separator: str) -> Callable[["pd.DataFrame", Path], None]:
     def write(table: "pd.DataFrame", path: Path) -> None:
-        safe = table.map(lambda cell: shield(cell) if isinstance(cell, str) else cell).rename(columns=shield)
-        text = safe.to_csv(index=False, sep=separator)
+        text = as_csv(table, separator)
         # Excel garbles UTF-8 without a byte-order mark, and some scripts trip on one, so it is there only if needed.
         path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 

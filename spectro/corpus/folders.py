@@ -5,9 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from spectro.audio.decode import AUDIO_SUFFIXES
+from spectro.corpus.cells import READERS
 from spectro.corpus.listing import Entry
 from spectro.errors import SourceError
 
@@ -38,6 +40,16 @@ def walk(root: Path, suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[str]:
     return sorted(found)
 
 
+def browse(folder: Path) -> list[tuple[str, str]]:
+    """(what to show, path) for the parent, the subfolders, and the tables and zips in a folder."""
+    inside = sorted(
+        (path for path in folder.iterdir() if not is_litter(path.name)), key=lambda path: path.name.casefold()
+    )
+    folders = [(f"{path.name}/", str(path)) for path in inside if os.path.isdir(path)]
+    files = [(path.name, str(path)) for path in inside if path.suffix.lower() in (*READERS, ".zip")]
+    return [(".. (up one folder)", str(folder.parent)), *folders[:1000], *files[:1000]]
+
+
 def entry_at(location: str) -> Entry:
     name = unicodedata.normalize("NFC", location.encode(errors="replace").decode())
     if not location.isprintable() and "?" in name:
@@ -64,7 +76,7 @@ class Finder:
             return entry_at(Path(path).relative_to(self._root).as_posix() if inside else str(path))
         parts = _folded(str(path))
         candidates = self._by_name.get(parts[-1], []) if parts else []
-        depths = [len(os.path.commonprefix([parts[-2::-1], _folded(found)[-2::-1]])) for found in candidates]
+        depths = [_shared_folders(parts, _folded(found)) for found in candidates]
         best = [found for found, depth in zip(candidates, depths, strict=True) if depth == max(depths)]
         if len(best) == 1 and not self._contradicts(parts, best[0], outside):
             return entry_at(best[0])
@@ -89,6 +101,11 @@ class Finder:
     @cached_property
     def _folder_names(self) -> set[str]:
         return {part for found in self._by_name.values() for location in found for part in _folded(location)[:-1]}
+
+
+def _shared_folders(first: list[str], second: list[str]) -> int:
+    """How many folders two paths have in common, counting up from the file."""
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first[-2::-1], second[-2::-1], strict=False))))
 
 
 def _folded(path: str) -> list[str]:

@@ -83,7 +83,9 @@ class ResNet:
 
     def __init__(self, name: str, model: Any, preprocessing: dict[str, Any]) -> None:
         self._name = name
-        self._spectrogram = Spectrogram(SpectrogramSettings(RATE, 1024, 400, FRAME // 2, 128)).to(model.device)
+        self._spectrogram = Spectrogram(SpectrogramSettings(RATE, 1024, 400, FRAME // 2, 128, range_db=60.0)).to(
+            model.device
+        )
         model = copy.deepcopy(model)
         stem = model.embedder.embedder.convolution  # A grey picture needs one colour channel, not three equal ones.
         stem.weight = torch.nn.Parameter(stem.weight.sum(1, keepdim=True))
@@ -103,8 +105,8 @@ class ResNet:
             with fast_precision(state.device):
                 state = stage(state)
             bands = state.float().unflatten(2, (4, -1))
-            views[f"texture/{self._name}/stage{number}-mean"] = bands.mean((3, 4)).flatten(1).sqrt()
-            views[f"texture/{self._name}/stage{number}-max"] = bands.amax((3, 4)).flatten(1).sqrt()
+            views[f"texture/{self._name}-{number}/mean"] = bands.mean((3, 4)).flatten(1).sqrt()
+            views[f"texture/{self._name}-{number}/max"] = bands.amax((3, 4)).flatten(1).sqrt()
         return views
 
 

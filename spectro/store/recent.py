@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from itertools import count
 from pathlib import Path
 
 from spectro.files import staged
@@ -10,6 +12,13 @@ from spectro.store.database import FILE_NAME
 
 def home() -> Path:
     return Path(os.environ.get("SPECTRO_HOME") or Path.home() / "spectro-projects").resolve()
+
+
+def free_folder(name: str) -> Path:
+    """A folder for a new project: the name as far as every file system takes it, with a number if it is in use."""
+    stem = re.sub(r"[^\w.+ -]+", "-", name).strip(" .-")[:60] or "project"
+    folders = (home() / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
 
 
 def remember(folder: Path) -> str:

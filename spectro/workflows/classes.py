@@ -14,6 +14,12 @@ def clean_name(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).strip()
 
 
+def split_names(text: str) -> list[str]:
+    """One name on each line, or on a single line with commas between."""
+    lines = text.strip().splitlines()
+    return [name for part in (lines if len(lines) > 1 else text.split(",")) if (name := clean_name(part))]
+
+
 def class_id(ledger: Ledger, name: object) -> str:
     for key, known in ledger.classes.items():
         if known == clean_name(name):

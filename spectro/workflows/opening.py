@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,14 +13,16 @@ import numpy as np
 
 from spectro.audio.decode import Sound, Span, read
 from spectro.clips import fingerprint
+from spectro.corpus import demo
 from spectro.corpus.columns import find_column
 from spectro.corpus.index import Arrangement, Corpus, arrange, find_field, measure
 from spectro.corpus.listing import Progress, SourceOptions
-from spectro.corpus.sources import Source, read_source
+from spectro.corpus.sources import Source, as_path, read_source
 from spectro.encoders.catalogue import canonical
 from spectro.errors import AudioError, ProjectError, SourceError
 from spectro.files import staged
-from spectro.store.database import Database
+from spectro.store import recent
+from spectro.store.database import FILE_NAME, Database
 from spectro.store.events import Answered, LabelsImported, new_id
 from spectro.store.settings import Settings
 from spectro.store.store import Store
@@ -162,6 +164,27 @@ def create(folder: Path, source: Source, options: SourceOptions, choices: Choice
         )
     for note in corpus.notes:
         _log.warning("%s", note)
+
+
+def create_demo(folder: Path) -> None:
+    create(folder, demo.Demo(), SourceOptions(), Choices(max_error=demo.MAX_ERROR, speed=1.0))
+
+
+def project_for(target: str, class_names: str) -> Path | None:
+    """What `spectro app TARGET` opens: a project, or with class names a source's project, made if it is not there."""
+    path, names = as_path(target), classes.split_names(class_names)
+    if (path / FILE_NAME).is_file():
+        return path
+    if not names:
+        return None
+    for folder in recent.projects().values():
+        with suppress(ProjectError), closing(Database(folder)) as database:
+            if database.settings().root == str(path) and set(names) <= {
+                getattr(event, "name", None) for event in database.events(after=0)
+            }:
+                return folder
+    create(folder := recent.free_folder(path.stem), target, SourceOptions(), Choices(classes=names))
+    return folder
 
 
 def refuse_existing(folder: Path) -> None:

@@ -64,6 +64,23 @@ def stamped_table(review: Review) -> "pd.DataFrame":
         return label_table(review).assign(certificate=stamp(certificate(review)))
 
 
+def summary(review: Review) -> tuple[dict[str, str], str]:
+    """How many labels came from where, and what may be claimed of them."""
+    table, certified = label_table(review), certificate(review)
+    sources = table.label_source.value_counts()
+    counts = {
+        "Clips": len(table),
+        "Labelled by you": sources.get("human", 0),
+        "From the source": sources.get("imported", 0),
+        "Labelled by the model": sources.get("model", 0),
+        "Without a label": table.label.isna().sum(),
+    }
+    claim = (
+        certified.claim if certified else "Not certified: no audit has put a bound on the wrong labels. Exports say so."
+    )
+    return {name: f"{count:,}" for name, count in counts.items()}, claim
+
+
 def problems(review: Review) -> list[tuple[str, str]]:
     """The file and the cause for each clip that cannot be read."""
     store = review.store

@@ -12,6 +12,8 @@ from spectro.models.splits import Split
 from spectro.store.store import Store
 from spectro.workflows.labels import Labels
 
+TOO_FEW_LABELS = "Training needs labels in at least two classes, outside the held-out clips. Label more clips first."
+
 _NOTES = "round.json"
 _PREDICTIONS = "predictions.safetensors"
 
@@ -23,6 +25,7 @@ class Round:
     class_ids: list[str]
     answers: int
     """How many clips had been answered when it was trained."""
+    recipe: str
     revision: int
     """The length of the log then."""
     _memo: dict[tuple[int, ...], Floats] = field(default_factory=dict, compare=False)
@@ -62,8 +65,15 @@ def next_folder(store: Store) -> Path:
     return store.folder / "models" / f"{last.number + 1 if last else 1:04d}"
 
 
-def write_notes(folder: Path, labels: Labels, probabilities: Floats) -> None:
+def write_notes(folder: Path, labels: Labels, recipe: str, probabilities: Floats) -> None:
     (folder / _NOTES).write_text(
-        json.dumps({"class_ids": labels.class_ids, "answers": len(labels.answered), "revision": labels.revision})
+        json.dumps(
+            {
+                "class_ids": labels.class_ids,
+                "answers": len(labels.answered),
+                "recipe": recipe,
+                "revision": labels.revision,
+            }
+        )
     )
     safetensors.numpy.save_file({"probabilities": probabilities}, folder / _PREDICTIONS)

@@ -9,11 +9,14 @@ from spectro.workflows.embedding import EmbeddingCache, Embeddings
 from spectro.workflows.labels import NONE
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
+from spectro.workflows.session import Session
 
 
 class Script:
     def __init__(self, review: Review) -> None:
         self._review, self._store = review, review.store
+        self.session: Session | None = None
+        """Set while the app has the project open. Embedding and training are then the session's work."""
         self._handed: dict[str, tuple[Clip, float]] = {}
 
     def embed(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Embeddings:
@@ -23,7 +26,9 @@ class Script:
         return self._review.embeddings
 
     def ranked(self) -> Review:
-        if self._store.settings.learner == "cnn":
+        if self.session:
+            self.session.wait_for_embeddings()
+        elif self._store.settings.learner == "cnn":
             from spectro.workflows.training import retrain_if_due
 
             retrain_if_due(self._review, self.embed)

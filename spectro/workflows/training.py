@@ -47,9 +47,7 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
             f"The {recipe.name} recipe needs a field {missing[0]!r}. There are: {', '.join(store.settings.fields) or 'none'}."
         )
     if not rounds.can_train(review.split, labels):
-        raise ModelError(
-            "Training needs labels in at least two classes, outside the held-out clips. Label more clips first."
-        )
+        raise ModelError(rounds.TOO_FEW_LABELS)
     examples = [Example(store.span(clip), clip.fields) for clip in store.playable]
     own = [examples[row] for row in np.flatnonzero(review.split.train)]
     config = fitting.configure(
@@ -115,7 +113,7 @@ def train_round(
     model = Model(classifier, facts, judged.plots | evaluation.training_plots(facts.losses, maps))
     with staged(rounds.next_folder(store)) as folder:
         model.save(folder)
-        rounds.write_notes(folder, labels, probabilities)
+        rounds.write_notes(folder, labels, recipe.name, probabilities)
     review.round = rounds.latest_round(store)
     return model
 

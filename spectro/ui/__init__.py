@@ -1,0 +1,1 @@
+"""The app: one module for each tab. Only this package imports Gradio."""

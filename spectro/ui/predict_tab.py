@@ -1,0 +1,58 @@
+"""The Predict tab, and the /predict endpoint."""
+
+from typing import Any
+
+import gradio as gr
+
+from spectro.errors import ModelError
+from spectro.models.model import Model, load_model
+from spectro.ui.parts import BUSY, fragment, panel, shown
+from spectro.ui.workspace import Workspace
+from spectro.workflows import predicting
+
+
+def build(workspace: Workspace, default_model: str) -> None:
+    with gr.Row():
+        with gr.Column(scale=2, min_width=300):
+            panel(
+                fragment("heading", "Predict", "A long recording is cut into windows, and their answers are averaged.")
+            )
+            name = gr.Textbox(
+                default_model,
+                label="Model",
+                placeholder="This project's",
+                info="Or a saved model's folder, or user/name on the Hub",
+                max_lines=1,
+            )
+            with gr.Tabs():
+                with gr.Tab("File"):
+                    upload = gr.File(label="Recording", height=130, elem_id="recording")
+                with gr.Tab("Microphone"):
+                    microphone = gr.Audio(sources=["microphone"], type="filepath", label="Recording")
+            with gr.Accordion("Speaker, for models that use it", open=False), gr.Row():
+                age = gr.Textbox(label="Age", max_lines=1, min_width=80)
+                sex = gr.Textbox(label="Sex", placeholder="M or F", max_lines=1, min_width=80)
+            again = gr.Button("Predict", variant="primary")
+        with gr.Column(scale=4):
+            result = panel(min_height=120, elem_id="prediction")
+    last = gr.State()
+
+    def model_of(source: str, request: gr.Request) -> Model:
+        source = source.strip() or default_model
+        return load_model(source) if source else workspace.of(request).project.model()
+
+    def show(file: str | None, source: str, years: str, female: str, request: gr.Request) -> Any:
+        if not file:
+            raise ModelError("Upload or record a sound first.")
+        model = model_of(source, request)
+        found = predicting.illustrated(model, file, predicting.speaker_fields(model, years, female))
+        return fragment("answer", *found), file
+
+    def predict(file: str, model: str = "", age: str = "", sex: str = "", request: gr.Request = None) -> dict[str, Any]:
+        """The label of a recording, the probability of each class, and the same for each window."""
+        loaded = model_of(model, request)
+        return predicting.as_json(loaded, file, predicting.speaker_fields(loaded, age, sex))
+
+    for trigger, file in ((upload.upload, upload), (microphone.stop_recording, microphone), (again.click, last)):
+        trigger(shown(show), [file, name, age, sex], [result, last], **BUSY)
+    gr.Button(visible=False).click(shown(predict), [upload, name, age, sex], gr.JSON(visible=False), api_name="predict")

@@ -1,0 +1,137 @@
+"""The first half of the Open tab: where the recordings are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from spectro.corpus.folders import browse
+from spectro.corpus.listing import SourceOptions
+from spectro.corpus.sources import Source, as_path, hub_repo
+from spectro.errors import SourceError
+from spectro.ui.parts import BUSY, QUIET, fragment, panel, shown
+
+Values = dict[Any, Any]
+
+
+@dataclass
+class SourceForm:
+    """Its parts are made in the order in which they appear."""
+
+    start: str = ""
+
+    def __post_init__(self) -> None:
+        on_hub = bool(hub_repo(self.start))
+        self.kind = gr.State("hub" if on_hub else "path")
+        with gr.Tabs(selected=self.kind.value):
+            with gr.Tab("Folder or table", id="path") as path_tab, gr.Row():
+                self.path = gr.Textbox(
+                    "" if on_hub else self.start,
+                    label="Path on this computer",
+                    placeholder="A folder of recordings, a zip, or a table with a file column",
+                    scale=3,
+                    max_lines=1,
+                )
+                browser = gr.Dropdown(browse(Path.home()), value=None, label="Or browse", scale=2)
+            with gr.Tab("Upload", id="upload") as upload_tab:
+                self.files = gr.File(
+                    label="Recordings or a zip, with a table if you have one", file_count="multiple", height=150
+                )
+            with gr.Tab("Hugging Face Hub", id="hub") as hub_tab:
+                with gr.Row(equal_height=True):
+                    self.repo = gr.Textbox(
+                        self.start if on_hub else "", label="Dataset", placeholder="user/name", scale=2, max_lines=1
+                    )
+                    self.subset = gr.Dropdown([], label="Subset", allow_custom_value=True, min_width=120)
+                    self.split = gr.Dropdown([], label="Split", allow_custom_value=True, min_width=120)
+                size = panel()
+                look_up = gr.Button("Look up")
+        with gr.Accordion("Columns and row limit", open=False), gr.Row():
+            self.file_column = gr.Dropdown(
+                [], label="Audio column", info="Empty: found by its name", allow_custom_value=True
+            )
+            self.label_column = gr.Dropdown(
+                [], label="Label column", info="Empty: found by its name", allow_custom_value=True
+            )
+            self.limit = gr.Number(0, label="Row limit", info="0: all rows", minimum=0, precision=0)
+            self.audio_folder = gr.Textbox(label="Audio folder", info="Empty: beside the table", max_lines=1)
+        self.preview = gr.Button("Preview", variant="primary", interactive=not on_hub)
+        self.inputs = {
+            self.kind,
+            self.path,
+            self.files,
+            self.repo,
+            self.subset,
+            self.split,
+            self.file_column,
+            self.label_column,
+            self.limit,
+            self.audio_folder,
+        }
+
+        # A Hub dataset is previewed only once its size has been shown.
+        for tab in (path_tab, upload_tab, hub_tab):
+            tab.select(
+                lambda kind=tab.id: (kind, self._button(kind != "hub")), None, [self.kind, self.preview], **QUIET
+            )
+        self.repo.input(
+            lambda: (self._button(False), None, None, ""), None, [self.preview, self.subset, self.split, size], **QUIET
+        )
+        browser.input(shown(_step_into), browser, [self.path, browser], **QUIET)
+        gr.on(
+            [look_up.click, self.repo.submit, self.subset.select, self.split.select, self.limit.blur],
+            shown(self._look_up),
+            self.inputs,
+            [self.subset, self.split, self.file_column, self.label_column, size, self.preview],
+            show_progress_on=size,
+            **BUSY,
+        )
+
+    def read(self, values: Values) -> tuple[Source, SourceOptions, str]:
+        """The source, its options, and a name for its project."""
+        named = {"file": values[self.file_column], "label": values[self.label_column]}
+        kind = values[self.kind]
+        options = SourceOptions(
+            columns={role: name for role, name in named.items() if name},
+            audio_folder=as_path(values[self.audio_folder]) if values[self.audio_folder] else None,
+            subset=(kind == "hub" and values[self.subset]) or None,
+            split=(kind == "hub" and values[self.split]) or None,
+            limit=values[self.limit] or None,
+        )
+        if kind == "upload":
+            if not (files := values[self.files]):
+                raise SourceError("Add some recordings or a zip first.")
+            return [str(file) for file in files], options, Path(files[0]).stem if len(files) == 1 else "upload"
+        text = values[self.repo if kind == "hub" else self.path]
+        if kind == "path" and hub_repo(text):
+            text = str(as_path(text))  # A mistyped folder must not start a download.
+        return text, options, as_path(text).stem
+
+    @staticmethod
+    def _button(enabled: bool, text: str = "Preview") -> Any:
+        return gr.update(value=text, interactive=enabled)
+
+    def _look_up(self, values: Values) -> Any:
+        from spectro.corpus.hub_datasets import inspect_dataset
+
+        if values[self.kind] != "hub":
+            return gr.skip()
+        if not (repo := hub_repo(values[self.repo])):
+            raise SourceError("Write the dataset's name as user/name.")
+        found = inspect_dataset(repo, values[self.subset] or None)
+        split = values[self.split] if values[self.split] in found.splits else ""
+        return (
+            gr.update(choices=list(found.subsets), value=found.subset),
+            gr.update(choices=[("All", ""), *((name, name) for name in found.splits)], value=split),
+            gr.update(choices=list(found.audio_columns)),
+            gr.update(choices=list(found.columns)),
+            fragment("note", found.describe_download(split, values[self.limit] or None)),
+            self._button(True, "Download and preview"),
+        )
+
+
+def _step_into(chosen: str | None) -> Any:
+    if not chosen:
+        return gr.skip()
+    return chosen, gr.update(choices=browse(Path(chosen)), value=None) if Path(chosen).is_dir() else gr.skip()

@@ -1,0 +1,64 @@
+"""What a source holds, before a project is made of it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectro.corpus.cells import READERS
+from spectro.corpus.folders import walk
+from spectro.corpus.index import Arrangement, Corpus
+from spectro.workflows.opening import Draft, require_clips
+
+_SAMPLE_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Preview:
+    corpus: Corpus
+    facts: dict[str, str]
+    notes: list[str]
+    problems: list[tuple[str, str]]
+    header: list[str]
+    rows: list[list[str]]
+
+
+def preview(draft: Draft, how: Arrangement) -> Preview:
+    corpus = draft.corpus(how)
+    require_clips(corpus)
+    clips = [clip for clip in corpus.clips if not clip.problem]
+    shortest, median, longest = np.quantile([clip.duration_s for clip in clips], [0, 0.5, 1])
+    rates = Counter(recording.rate for recording in corpus.recordings if not recording.problem)
+    facts = {
+        "Clips": f"{len(clips):,}",
+        "Sound in all": duration(sum(clip.duration_s for clip in clips)),
+        "Length": duration(median) if shortest == longest else f"{duration(shortest)} to {duration(longest)}",
+        "Sample rates": ", ".join(f"{rate / 1000:g}" for rate, _ in rates.most_common(4))
+        + " kHz"
+        + " and more" * (len(rates) > 4),
+        "Labelled already": f"{len(corpus.labels):,}",
+        "Unreadable": f"{len(corpus.clips) - len(clips):,}",
+    }
+    notes = list(corpus.notes)
+    if (speed := draft.speed(corpus)) != 1:
+        notes.append(
+            f"These sounds are very {'low' if speed > 1 else 'high'}, so the model will hear them at {speed:g} times their speed."
+        )
+    if draft.listing.origin["kind"] == "folder" and (
+        tables := [name for name in walk(draft.listing.root, READERS) if "/" not in name and not name.endswith(".txt")]
+    ):
+        notes.append(
+            f"The folder also holds {tables[0]}, which is not used. To take labels or fields from it, open that file instead."
+        )
+    sample = clips[:: max(len(clips) // _SAMPLE_ROWS, 1)][:_SAMPLE_ROWS]
+    rows = [
+        [clip.file, duration(clip.duration_s), *clip.fields.values(), corpus.labels.get(clip.id, "")] for clip in sample
+    ]
+    problems = [(clip.file, clip.problem) for clip in corpus.clips if clip.problem]
+    return Preview(corpus, facts, notes, problems, ["file", "length", *corpus.fields, "label"], rows)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

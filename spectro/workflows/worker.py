@@ -1,0 +1,56 @@
+"""One background job in a process of its own: python -m spectro.workflows.worker PROJECT JOB [ARGUMENT...]
+
+It reports in lines of JSON, never writes to the project's database, and ends when its standard input closes.
+"""
+
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+from spectro.errors import SpectroError
+
+
+def main(folder: str, job: str, *arguments: str) -> None:
+    channel, sys.stdout = sys.stdout, sys.stderr  # What libraries print must not be taken for a report.
+
+    def say(**message: object) -> None:
+        print(json.dumps(message), file=channel, flush=True)
+
+    from spectro.store.store import Store
+    from spectro.workflows.embedding import EmbeddingCache
+
+    try:
+        store = Store(Path(folder))
+        if job == "embed":
+            EmbeddingCache(store).compute(lambda done, total: say(share=done / total, clips=done))
+            return
+        from spectro.workflows import comparison, review, training
+
+        if job == "train":
+            training.train_round(
+                review.Review(store),
+                arguments[0],
+                EmbeddingCache(store).ensure,
+                lambda share, loss: say(share=share, loss=loss),
+            )
+        else:
+            found = comparison.compare(
+                review.Review(store), arguments, folds=5, progress=lambda share: say(share=share)
+            )
+            say(result={name: estimate.model_dump() for name, estimate in found.items()})
+    except (SpectroError, OSError) as error:
+        say(error=str(error), cause=type(error).__name__)
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(15)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    main(*sys.argv[1:])
