@@ -55,7 +55,7 @@ def limitations(facts: ModelFacts) -> list[str]:
             found.append(f"No held-out clip tested: {', '.join(untested)}.")
         if scores.calibration_error > 0.1:
             found.append(
-                f"Its confidence is off by {scores.calibration_error:.0%} on average, so do not read it as a probability."
+                f"Its confidence is off by {scores.calibration_error:.0%} on average, so it is no probability."
             )
     if "group" not in facts.split:
         found.append("Speakers, sites or devices may be on both sides of the split, so it may do worse on new ones.")

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 
 from spectro.errors import HubError
 
-_TOKEN_HELP = "Make a token with write access at https://huggingface.co/settings/tokens, then run `hf auth login` or set HF_TOKEN."
+_TOKEN_HELP = (
+    "Make a token with write access at https://huggingface.co/settings/tokens. "
+    "Paste it on the Export tab, run `hf auth login`, or set HF_TOKEN."
+)
 
 
 def is_repo_id(text: str) -> bool:

@@ -26,8 +26,8 @@ def unzip(path: Path, into: Path) -> None:
         size, room = sum(member.file_size for member in members), min(MAX_UNZIPPED_BYTES, shutil.disk_usage(into).free)
         if size > room or len(members) > MAX_CLIPS:
             raise SourceError(
-                f"{path.name} unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, and at most {room / 1e9:,.1f} GB "
-                f"in {MAX_CLIPS:,} files can be taken. Unpack it where there is room, and open the folder."
+                f"{path.name} unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, and at most "
+                f"{room / 1e9:,.1f} GB in {MAX_CLIPS:,} files can be taken. Unpack it yourself and open the folder."
             )
         for member in members:
             target = into / member.filename.replace("\\", "/").replace(":", "_").lstrip("/")

@@ -52,7 +52,8 @@ class HubDataset:
         size = sum(sizes.values())
         amount = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
         partly = " With the row limit, only the first part of it is read." if limit and self.subsets else ""
-        return f"The download is {amount}, in {len(sizes):,} file{'s' * (len(sizes) != 1)}.{partly} Licence: {self.origin['license'] or 'not stated'}."
+        files, licence = f"{len(sizes):,} file{'s' * (len(sizes) != 1)}", self.origin["license"] or "not stated"
+        return f"The download is {amount}, in {files}.{partly} Licence: {licence}."
 
 
 def inspect_dataset(repo: str, subset: str | None = None) -> HubDataset:

@@ -32,6 +32,12 @@ def as_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(text)))
 
 
+def name_of(source: Path) -> str:
+    """A name for a source's project. `finch/audio` gives `finch`."""
+    generic = source.stem.lower() in ("audio", "data", "labels", "metadata", "wav", "wavs", "clips")
+    return source.parent.name if generic else source.stem
+
+
 def hub_repo(source: Source) -> str | None:
     """The Hub dataset that a source names, if it names one. A path that exists wins."""
     if not isinstance(source, str) or os.path.exists(as_path(source)):

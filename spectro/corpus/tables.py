@@ -59,7 +59,7 @@ def _rows_below(sheet: Sheet, index: int, name: str) -> dict[int, dict[str, str]
     for number, row in enumerate(sheet[index + 1 :], index + 2):
         if any(row[len(header) :]):
             raise SourceError(
-                f"{name}, row {number}, has more cells than the header. Put quotes around text that holds the separator."
+                f"{name}, row {number}, has more cells than the header. Text that holds the separator needs quotes."
             )
         if any(row) and row != header:
             rows[number] = dict(zip(header, row + [""] * len(header), strict=False))

@@ -56,7 +56,8 @@ def open_repo(name: str, kind: str, *, public: bool, token: str | None) -> Repo:
     # `private=True` does nothing to a repo that exists already.
     if not public and not info.private:
         raise HubError(
-            f"{url.repo_id} exists and is public, so nothing was sent. Make it private, choose another name, or push as public."
+            f"{url.repo_id} exists and is public, so nothing was sent. "
+            "Make it private, choose another name, or push as public."
         )
     if set(files) - {".gitattributes", "README.md"} and "spectro" not in (
         (info.card_data and info.card_data.get("tags")) or ()

@@ -25,7 +25,7 @@ class Cnn(Classifier[Frames]):
             self.scorer = Scorer(config.recipe, len(config.classes), under("pictures.", saved) if saved else None)
         except RuntimeError as error:
             raise ModelError(
-                f"The {config.recipe.network.name} network cannot take pictures this small. Set a longer input.window_s."
+                f"The {config.recipe.network.name} network needs larger pictures. Set a longer input.window_s."
             ) from error
         if saved:
             self.scorer.load_state_dict(saved)
@@ -54,11 +54,13 @@ class Cnn(Classifier[Frames]):
             for layer in layers
             if isinstance(layer, torch.nn.Conv2d)
         ]
+        parameters = sum(weights.numel() for weights in network.parameters())
         dense = [str(layer.out_features) for layer in layers if isinstance(layer, torch.nn.Linear)]
         return (
-            f"The {self.config.recipe.network.name} CNN, with {sum(p.numel() for p in network.parameters()):,} parameters. It takes "
+            f"The {self.config.recipe.network.name} CNN, with {parameters:,} parameters. It takes "
             f"{' x '.join(map(str, self.scorer.pictures.shape))} pictures (channels, frequency, time). "
-            f"Channels of the convolutions: {', '.join(convolutions)}. Outputs of the linear layers: {', '.join(dense)}."
+            f"Channels of the convolutions: {', '.join(convolutions)}. "
+            f"Outputs of the linear layers: {', '.join(dense)}."
         )
 
     def _prepare(self, examples: Sequence[Example]) -> Iterator[tuple[Frames | None, int]]:

@@ -65,7 +65,7 @@ def fit(config: Config, lesson: Lesson, progress: Progress, memo: Memo) -> tuple
 
 
 def estimate_s(config: Config, examples: Sequence[Example], *, taught: int) -> float:
-    """About how long it takes here to train on `taught` clips and then predict all `examples`, without an early stop."""
+    """About how long it takes here to train on `taught` clips, with no early stop, and predict all `examples`."""
     if config.recipe.members:
         return sum(
             estimate_s(config.model_copy(update={"recipe": member}), examples, taught=taught)

@@ -61,7 +61,7 @@ class Transfer(Classifier[Embedding]):
             ", ".join(pretrained_sources(self.config.recipe.without_local_paths().encoder))
             or "built-in spectral features"
         )
-        return f"Frozen encoders ({encoders}) with kernel ridge regression on {len(self._head['support']):,} labelled clips."
+        return f"Frozen encoders ({encoders}) with kernel ridge regression on {len(self._head['support']):,} clips."
 
     def _prepare(self, examples: Sequence[Example]) -> Iterator[tuple[Embedding | None, int]]:
         hearing = Hearing(speed=self.config.speed, channel=self.config.channel)

@@ -1,4 +1,4 @@
-"""`evaluate` modules that work offline. Each takes class probabilities, true class numbers and a weight for each clip."""
+"""`evaluate` modules that work offline. Each takes probabilities, true class numbers and a weight for each clip."""
 
 from typing import Any
 

@@ -132,7 +132,7 @@ def _heat_map(axes: Axes, found: Explanation) -> None:
     axes.imshow(found.picture, cmap="gray_r", **place)
     axes.imshow(found.heat, cmap="autumn_r", vmin=0, vmax=1, alpha=0.75 * found.heat.clip(0, 1), **place)
     ticks = np.linspace(0, rows - 1, 5).astype(int)
-    axes.set_yticks(ticks, [f"{hertz / 1000:.3g}" for hertz in found.frequencies_hz[ticks]])
+    axes.set_yticks(ticks, [f"{hertz / 1000:.{2 + (hertz >= 10_000)}g}" for hertz in found.frequencies_hz[ticks]])
 
 
 def _plot(title: str, across: str, up: str, *, width: float = 4.6, height: float = 4.0) -> tuple[Figure, Axes]:

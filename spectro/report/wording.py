@@ -26,8 +26,8 @@ def describe_training(recipe: Recipe, *, seed: int, steps: int) -> str:
         "added noise, in prediction too": how.noise_folder,
     }
     return (
-        f"{steps:,} steps of {schedule.batch_size} windows with {schedule.loss}, {schedule.optimiser}, a learning rate of "
-        f"{schedule.learning_rate:g} ({schedule.policy}) and seed {seed}"
+        f"{steps:,} steps of {schedule.batch_size} windows with {schedule.loss}, {schedule.optimiser}, "
+        f"a learning rate of {schedule.learning_rate:g} ({schedule.policy}) and seed {seed}"
         + (", from pretrained weights" if recipe.network.pretrained else "")
         + f". Augmentation: {', '.join(name for name, on in used.items() if on) or 'none'}."
     )
@@ -38,8 +38,8 @@ def _picture(recipe: Recipe) -> str:
     if recipe.kind in ("transfer", "ensemble"):
         return ""
     return (
-        f"At {settings.rate:,} Hz{', and cut to the part where something happens' if settings.focus else ''}, it becomes a "
-        f"{f'{settings.mel_bands}-band mel' if settings.mel_bands else 'linear'} spectrogram "
+        f"At {settings.rate:,} Hz{', and cut to the part where something happens' if settings.focus else ''}, "
+        f"it becomes a {f'{settings.mel_bands}-band mel' if settings.mel_bands else 'linear'} spectrogram "
         f"(FFT {settings.fft_size}, window {settings.window_size}, hop {settings.hop_size}) in "
         f"{'PCEN' if settings.scale == 'pcen' else 'dB'}{', denoised with wavelets' if settings.denoise else ''}."
         + (f" Probabilities are averaged over windows of {settings.window_s:.3g} s." if settings.window_s else "")

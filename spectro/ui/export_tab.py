@@ -25,6 +25,7 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
             )
             kind = gr.Radio(list(WRITERS), value="csv", label="Format")
             export = gr.Button("Export the table", variant="primary")
+            written = panel(min_height=40)
             download = gr.File(label="Download", visible=False, interactive=False, elem_id="download")
             with gr.Accordion("Spectrograms as PNG files", open=False):
                 picture = gr.Dropdown(list(KINDS), value="mel", label="Kind")
@@ -49,6 +50,11 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
                 save = gr.Button("Save as a zip", min_width=100)
                 push_model = gr.Button("Push the model", variant="primary", min_width=100)
             model_sent = panel(min_height=40)
+            token = gr.Textbox(
+                label="Hugging Face token, for either push",
+                info="With write access. It is not stored. Leave it empty if this computer is signed in.",
+                type="password",
+            )
         with gr.Column():
             panel(
                 fragment(
@@ -63,11 +69,6 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
             data_public = gr.Checkbox(label="Make the dataset public")
             push_data = gr.Button("Push the dataset", variant="primary")
             data_sent = panel(min_height=40)
-    token = gr.Textbox(
-        label="Hugging Face token",
-        info="With write access. It is not stored. Leave it empty if this computer is signed in.",
-        type="password",
-    )
 
     def refresh(request: gr.Request) -> Any:
         opened = workspace.of(request)
@@ -88,7 +89,9 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
         )
 
     def offer(path: Path | str) -> Any:
-        return gr.update(value=str(path), visible=True)
+        return fragment("note", "Ready. Click the file's size to download it."), gr.update(
+            value=str(path), visible=True
+        )
 
     def export_table(suffix: str, request: gr.Request) -> Any:
         project = workspace.of(request).project
@@ -139,11 +142,9 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
     texts = list(card.values())
     tab.select(shown(refresh), None, [overview, fields, model_repo, data_repo, *texts], **QUIET)
     gr.on([part.blur for part in texts], shown(describe), texts, trigger_mode="always_last", **QUIET)
-    export.click(shown(export_table), kind, download, show_progress_on=overview, **BUSY)
-    pictures.click(shown(export_pictures), picture, download, show_progress_on=overview, **BUSY)
-    save.click(shown(describe), texts, **QUIET).success(
-        shown(save_model), None, download, show_progress_on=model_sent, **BUSY
-    )
+    export.click(shown(export_table), kind, [written, download], **BUSY)
+    pictures.click(shown(export_pictures), picture, [written, download], **BUSY)
+    save.click(shown(describe), texts, **QUIET).success(shown(save_model), None, [written, download], **BUSY)
     push_model.click(shown(describe), texts, **QUIET).success(
         shown(send_model), [model_repo, model_public, token], model_sent, **BUSY
     )

@@ -40,14 +40,14 @@ def build(workspace: Workspace, page: gr.Blocks, start: str) -> None:
             earlier = panel()
             other = gr.Textbox(label="A project somewhere else", placeholder="Its folder, then Enter", max_lines=1)
 
-    def open_demo() -> str:
+    def open_demo() -> tuple[str, Any]:
         opening.create_demo(folder := recent.free_folder("demo"))
-        return workspace.add(folder)
+        return workspace.add(folder), gr.skip()
 
     for event in (
-        demo.click(shown(open_demo), None, opened, show_progress_on=earlier, **BUSY),
+        demo.click(shown(open_demo), None, [opened, earlier], **BUSY),
         other.submit(shown(lambda text: workspace.add(as_path(text))), other, opened, **QUIET),
-        form.create.click(shown(form.make), form.inputs, opened, show_progress_on=form.found, **BUSY),
+        form.create.click(shown(form.make), form.inputs, [opened, form.found], **BUSY),
     ):
         event.success(None, opened, js=_GO_TO, **QUIET)
     page.load(lambda: fragment("projects", recent.projects()), None, earlier, **QUIET)
@@ -193,7 +193,7 @@ class _ProjectForm:
             self.trust: gr.update(visible=bool(found.corpus.labels)),
         }
 
-    def make(self, values: Values) -> str:
+    def make(self, values: Values) -> tuple[str, Any]:
         if not values[self.draft]:
             raise ProjectError("The preview has expired. Press Preview again.")
         choices = opening.Choices(
@@ -209,7 +209,7 @@ class _ProjectForm:
         )
         values[self.draft].create(folder := recent.free_folder(values[self.name]), choices)
         values[self.draft].discard()
-        return self._workspace.add(folder)
+        return self._workspace.add(folder), gr.skip()
 
     def _arrangement(self, values: Values) -> Arrangement:
         return Arrangement(

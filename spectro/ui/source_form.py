@@ -8,7 +8,7 @@ import gradio as gr
 
 from spectro.corpus.folders import browse
 from spectro.corpus.listing import SourceOptions
-from spectro.corpus.sources import Source, as_path, hub_repo
+from spectro.corpus.sources import Source, as_path, hub_repo, name_of
 from spectro.errors import SourceError
 from spectro.ui.parts import BUSY, QUIET, fragment, panel, shown
 
@@ -106,7 +106,7 @@ class SourceForm:
         text = values[self.repo if kind == "hub" else self.path]
         if kind == "path" and hub_repo(text):
             text = str(as_path(text))  # A mistyped folder must not start a download.
-        return text, options, as_path(text).stem
+        return text, options, name_of(as_path(text))
 
     @staticmethod
     def _button(enabled: bool, text: str = "Preview") -> Any:

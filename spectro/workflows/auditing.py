@@ -8,13 +8,16 @@ from itertools import islice
 import numpy as np
 
 from spectro.active import audit
-from spectro.arrays import Ints, Mask
+from spectro.arrays import Floats, Ints, Mask
 from spectro.errors import ProjectError
 from spectro.store.events import Answered, AuditEnded, AuditStarted, BoundChosen
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows.labels import NONE, Labels
 from spectro.workflows.ranking import Ranking
+
+_MISMATCH_COST = 0.7
+"""A mismatch makes an audit longer by about this share of a clean one."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,12 @@ class Plan:
     @property
     def draws(self) -> int:
         return audit.clean_draws(pool_size=int(self.pool.sum()), budget=self.budget, stake=self.stake)
+
+    def close_calls(self, doubt: Floats) -> Ints:
+        """The clips that are cheaper to hear now than to risk as a mismatch, the most doubtful first."""
+        draws = self.draws
+        rows = np.flatnonzero(self.pool & (doubt * draws / max(self.pool.sum(), 1) * _MISMATCH_COST * draws > 1))
+        return rows[np.argsort(-doubt[rows])]
 
     def is_due(self, labels: Labels) -> bool:
         if self.pool.sum() <= self.budget:

@@ -20,7 +20,7 @@ class ClassBound:
 
 @dataclass(frozen=True)
 class Certificate:
-    """With probability `confidence`, at most `max_error` of the labels differ from what the reviewer would have given."""
+    """With this `confidence`, at most `max_error` of the labels differ from what the reviewer would have given."""
 
     max_error: float
     confidence: float
@@ -54,8 +54,9 @@ class Certificate:
         )
         if self.audited:
             text += (
-                f" The labels were frozen, and {self.audited:,} drawn at random were checked blind under a sequential test"
-                f" (Waudby-Smith and Ramdas, arXiv:2006.04347), of which {self.mismatches:,} did not match"
+                f" The labels were frozen, and {self.audited:,} drawn at random were checked blind under a"
+                " sequential test (Waudby-Smith and Ramdas, arXiv:2006.04347),"
+                f" of which {self.mismatches:,} did not match"
                 + (f" ({self.unlabelled:,} could not be judged and were left unlabelled)." if self.unlabelled else ".")
             )
         text += f" {self.claim}"

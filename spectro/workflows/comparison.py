@@ -18,7 +18,7 @@ from spectro.workflows.training import one_hot, prepare
 def compare(
     review: Review, recipes: Sequence[str | Path], *, folds: int, progress: Callable[[float], None]
 ) -> dict[str, Estimate]:
-    """Accuracy on people's labels, by recipe. The held-out clips take no part, so they stay a fair test of the winner."""
+    """Accuracy on people's labels, by recipe. The held-out clips take no part, so they can still test the winner."""
     from sklearn.model_selection import StratifiedGroupKFold
 
     if not recipes:

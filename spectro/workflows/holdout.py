@@ -10,7 +10,7 @@ _BLOCK_S = 60
 
 
 def groups_of(store: Store) -> list[str]:
-    """For each playable clip, what a split keeps together: its group, or its recording with all copies, or its minute."""
+    """What a split keeps together, for each playable clip: its group, its recording with all copies, or its minute."""
     first_name = {store.recordings[clip.file].fingerprint: clip.file for clip in reversed(store.playable)}
     if len(first_name) == 1 and not store.settings.group:
         return [str(clip.start_s // _BLOCK_S) for clip in store.playable]

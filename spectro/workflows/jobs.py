@@ -1,6 +1,7 @@
 """Running background jobs one after another in a low-priority worker process."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -79,9 +80,11 @@ class Jobs:
     def _follow(self, job: Job) -> None:
         # -P keeps the user's working folder, which may hold any .py file, off the worker's path.
         command = [sys.executable, "-P", "-m", "spectro.workflows.worker", str(self._project), job.kind, *job.arguments]
+        # A thread that spins while it waits for a partner of low priority only wastes the core.
+        environment = {"GOMP_SPINCOUNT": "10000"} | dict(os.environ)
         priority = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, creationflags=priority
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment, creationflags=priority
         ) as process:
             job.process = process
             if not job.active:

@@ -17,7 +17,7 @@ from spectro.corpus import demo
 from spectro.corpus.columns import find_column
 from spectro.corpus.index import Arrangement, Corpus, arrange, find_field, measure
 from spectro.corpus.listing import Progress, SourceOptions
-from spectro.corpus.sources import Source, as_path, read_source
+from spectro.corpus.sources import Source, as_path, name_of, read_source
 from spectro.encoders.catalogue import canonical
 from spectro.errors import AudioError, ProjectError, SourceError
 from spectro.files import staged
@@ -183,7 +183,7 @@ def project_for(target: str, class_names: str) -> Path | None:
                 getattr(event, "name", None) for event in database.events(after=0)
             }:
                 return folder
-    create(folder := recent.free_folder(path.stem), target, SourceOptions(), Choices(classes=names))
+    create(folder := recent.free_folder(name_of(path)), target, SourceOptions(), Choices(classes=names))
     return folder
 
 

@@ -93,7 +93,7 @@ def _offer(ledger: Ledger, plan: auditing.Plan, *, costly: bool) -> Offer | None
     if ledger.audits and ledger.audits[-1].end.outcome == "failed":
         mismatches, draws = (sum(getattr(done.end, name) for done in ledger.audits) for name in ("mismatches", "draws"))
         bound = 2 * mismatches / draws
-        why = f"The audit did not pass: so far {mismatches} of {draws} audited labels differed, slips of the finger included."
+        why = f"The audit did not pass: so far {mismatches} of {draws} audited labels differed, slips included."
     elif costly:
         bound = plan.expected_errors / audit.READY_SHARE / plan.deliverable
         why = (

@@ -42,13 +42,13 @@ def preview(draft: Draft, how: Arrangement) -> Preview:
     notes = list(corpus.notes)
     if (speed := draft.speed(corpus)) != 1:
         notes.append(
-            f"These sounds are very {'low' if speed > 1 else 'high'}, so the model will hear them at {speed:g} times their speed."
+            f"These sounds are very {'low' if speed > 1 else 'high'}, so the model hears them at {speed:g} times speed."
         )
     if draft.listing.origin["kind"] == "folder" and (
         tables := [name for name in walk(draft.listing.root, READERS) if "/" not in name and not name.endswith(".txt")]
     ):
         notes.append(
-            f"The folder also holds {tables[0]}, which is not used. To take labels or fields from it, open that file instead."
+            f"The folder also holds {tables[0]}, which is not used. To take labels from it, open that file instead."
         )
     sample = clips[:: max(len(clips) // _SAMPLE_ROWS, 1)][:_SAMPLE_ROWS]
     rows = [

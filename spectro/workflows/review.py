@@ -125,7 +125,7 @@ class Review:
     def upcoming(
         self, holder: str, *, reviewer: str, focus: Focus, count: int, showing: Collection[str] = ()
     ) -> list[Clip]:
-        """The next clips after those that `holder` is `showing`. Clips that others hold come only if no other is left."""
+        """The next clips after those that `holder` is `showing`. Those that others hold come only if none is left."""
         with self.store.reading() as ledger:
             own = {self.store.rows[clip] for clip in showing if clip in self.store.rows}
             for others in (self.leases.of_others(holder), set[int]()):
@@ -157,9 +157,8 @@ class Review:
             plan.pool.any() and not (ranking.calibrated and ranking.scored[plan.pool].all())
         ):
             return None
-        pending = {
-            reason: rows[self.readable[rows]] for reason, rows in self.checks.before_audit(ranking, labels).items()
-        }
+        pending = self.checks.before_audit(ranking, labels) | {"doubt": plan.close_calls(ranking.doubt)}
+        pending = {reason: rows[self.readable[rows]] for reason, rows in pending.items()}
         return {reason: rows for reason, rows in pending.items() if len(rows)}
 
     def _draws(self, ledger: Ledger, reviewer: str, focus: Focus, others: set[int]) -> Iterator[Draw]:

@@ -44,7 +44,7 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
     store.require_audio()
     if missing := [name for name in recipe.fields if name not in store.settings.fields]:
         raise ModelError(
-            f"The {recipe.name} recipe needs a field {missing[0]!r}. There are: {', '.join(store.settings.fields) or 'none'}."
+            f"The {recipe.name} recipe needs a field {missing[0]!r}, and this project has none of that name."
         )
     if not rounds.can_train(review.split, labels):
         raise ModelError(rounds.TOO_FEW_LABELS)

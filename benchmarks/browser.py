@@ -1,0 +1,36 @@
+"""Starting the app and driving its review screen in Chromium. The tests use this too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, Playwright
+
+APP = Path(__file__).parents[1] / "app.py"
+
+
+def chromium(playwright: Playwright) -> Browser:
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def start_app(*arguments: object, port: int, home: Path, **variables: str) -> tuple[subprocess.Popen[str], str]:
+    """The running process, and the address that it printed."""
+    command = [sys.executable, str(APP), *map(str, arguments), "--no-browser", "--port", str(port)]
+    environment = os.environ | {"SPECTRO_HOME": str(home)} | variables
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+    assert process.stdout
+    return process, process.stdout.readline().split()[-1]
+
+
+def clip_on_screen(page: Page, *, other_than: str = "") -> str:
+    """Waits for one, and returns its id."""
+    script = "last => { const id = document.querySelector('.rv')?.dataset.clip; return id !== last && id; }"
+    return str(page.wait_for_function(script, arg=other_than).json_value())

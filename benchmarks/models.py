@@ -1,0 +1,120 @@
+"""Accuracy of the recipes: python -m benchmarks.models [studies] [digits] [esc10] [few-labels] [shortcuts]"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import spectro
+from benchmarks import corpora
+from model_card.markdown import share
+
+# Schedules are cut short for a CPU, and windows to the set's clips. Each is (set, group, changes to the recipe).
+STUDIES = {
+    "syllable": ("digits 0 and 1", "speaker", "[schedule]\nepochs = 6\nbatch_size = 16"),
+    "orca": ("esc10", "source", "[schedule]\nepochs = 30\nlearning_rate = 5e-4"),
+    "strings": (
+        "esc10 with three classes",
+        "source",
+        "[input]\nwindow_s = 2.0\nhop_s = 1.0\n[schedule]\nepochs = 20\nbatch_size = 16",
+    ),
+    "aerial": ("esc10 with three classes", "source", "[schedule]\nepochs = 3\nlearning_rate = 1e-4"),
+    "voice": ("vowels a and i", "speaker", "[input]\nwindow_s = 2.0\n[schedule]\nepochs = 15"),
+}
+
+
+def table_of(name: str) -> pd.DataFrame:
+    table = corpora.labels_of(name.split()[0])
+    if name.startswith("esc10"):
+        table = table.assign(source=table.file.str.split("-").str[1])
+    if name == "esc10 with three classes":
+        table = table[table.label.isin(["helicopter", "chainsaw", "rain"])]
+    if name == "digits 0 and 1":
+        table = table[table.label.isin(["0", "1"])].groupby(["label", "speaker"]).head(25)
+    return table.assign(label=table.vowel).drop(columns="vowel") if name.startswith("vowels") else table
+
+
+def project_of(scratch: Path, name: str, table: pd.DataFrame, group: str | None = None) -> spectro.Project:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    table.to_csv(folder / "labels.csv", index=False)
+    audio = corpora.data_folder() / name.split()[0]
+    return spectro.create(folder / "project", folder / "labels.csv", audio_folder=audio, labels="known", group=group)
+
+
+def with_test(table: pd.DataFrame, test: "pd.Series[bool]") -> pd.DataFrame:
+    return table.assign(split=np.where(test, "test", "train"))
+
+
+def official_digits() -> pd.DataFrame:
+    table = table_of("digits")
+    return with_test(table, table.file.str.contains(r"_[0-4]\.wav"))
+
+
+def accuracy(model: spectro.Model) -> float:
+    assert model.facts.scores
+    return model.facts.scores.accuracy.value
+
+
+def studies(scratch: Path) -> None:
+    for recipe, (name, group, changes) in STUDIES.items():
+        (toml := scratch / f"{recipe}.toml").write_text(f'base = "{recipe}"\n{changes}')
+        start = time.perf_counter()
+        scores = project_of(scratch, name, table_of(name), group).train(toml).facts.scores
+        assert scores
+        commonest = max(map(sum, scores.confusion)) / scores.accuracy.count
+        print(
+            f"{recipe} on {name}: {share(scores.accuracy)}; the commonest class is {commonest:.0%}; {time.perf_counter() - start:.0f} s"
+        )
+
+
+def digits(scratch: Path) -> None:
+    model = project_of(scratch, "digits", official_digits()).train()
+    print(
+        f"compact on the official digits test set (target 99%): {accuracy(model):.1%}; {len(model.files()['model.safetensors']) / 1e6:.2f} MB"
+    )
+
+
+def esc10(scratch: Path) -> None:
+    table = table_of("esc10")
+    projects = [project_of(scratch, "esc10", with_test(table, table.fold == fold)) for fold in range(1, 6)]
+    for recipe, target in (("compact", "92%"), ("transfer", "97%")):
+        folds = [accuracy(project.train(recipe)) for project in projects]
+        print(
+            f"{recipe} over the five esc10 folds (target {target}): {np.mean(folds):.1%}; by fold {np.round(folds, 3)}"
+        )
+
+
+def few_labels(scratch: Path) -> None:
+    """The test clips are no part of the project; `transfer` is the fast learner on the same 100 labels."""
+    sounds = table_of("esc10")
+    for name, table in (("digits", official_digits()), ("esc10", with_test(sounds, sounds.fold == 5))):
+        train, test = table[table.split == "train"], table[table.split == "test"]
+        truth, folder = dict(train[["file", "label"]].values), corpora.data_folder() / name
+        train[["file"]].to_csv(source := scratch / f"{name}.csv", index=False)
+        project = spectro.create(
+            scratch / name, source, audio_folder=folder, classes=sorted(set(table.label)), max_error=0.001
+        )
+        for _ in range(100):
+            if clip := project.next_clip():
+                project.label(clip, truth[clip.file])
+        for recipe in ("compact", "transfer"):
+            predicted = project.train(recipe).predict([folder / file for file in test.file]).label
+            print(
+                f"{recipe} with 100 labels on {name}: {(predicted.to_numpy() == test.label.to_numpy()).mean():.1%} of {len(test)}"
+            )
+
+
+def shortcuts(scratch: Path) -> None:
+    for name in ("cough", "digits"):
+        print(f"Warnings on {name}: {project_of(scratch, name, table_of(name)).train().facts.warnings}")
+
+
+PARTS = {"studies": studies, "digits": digits, "esc10": esc10, "few-labels": few_labels, "shortcuts": shortcuts}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as temporary:
+            PARTS[part](Path(temporary))

@@ -1,0 +1,67 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks import browser
+
+expect.set_options(timeout=30_000)
+
+
+class App:
+    """`python app.py` in a process of its own."""
+
+    def __init__(self, home):
+        self.home, self.port, self.process = home, browser.free_port(), None
+
+    def start(self, *arguments, **variables):
+        self.process, self.url = browser.start_app(*arguments, port=self.port, home=self.home, **variables)
+        return self.url
+
+    def address_of(self, folder):
+        from spectro.store import recent
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SPECTRO_HOME", str(self.home))
+            return f"http://127.0.0.1:{self.port}/?project={recent.remember(folder)}"
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.communicate(timeout=30)
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory, encoders):
+    running = App(tmp_path_factory.mktemp("home"))
+    running.start()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def own_app(tmp_path):
+    idle = App(tmp_path / "home")
+    yield idle
+    idle.stop()
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    with sync_playwright() as playwright:
+        yield browser.chromium(playwright)
+
+
+@pytest.fixture
+def page(chromium):
+    """It fails its test on a script error, or if it asks another host for anything."""
+    faults = []
+    with chromium.new_context(viewport={"width": 1280, "height": 640}) as context:
+        context.set_default_timeout(60_000)
+        context.route(
+            lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
+            lambda route: faults.append(route.request.url) or route.abort(),
+        )
+        opened = context.new_page()
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("dialog", lambda dialog: dialog.accept())
+        yield opened
+    assert not faults
