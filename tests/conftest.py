@@ -92,7 +92,7 @@ def project(embedded, tmp_path):
 def brief(tmp_path_factory):
     """`compact` with a short schedule."""
     path = tmp_path_factory.mktemp("recipes") / "brief.toml"
-    path.write_text("[schedule]\nmin_steps = 0\nmax_steps = 60")
+    path.write_text("[schedule]\nmax_steps = 60")
     return path
 
 

@@ -11,7 +11,7 @@ _FIRST_NOISE = 0.05
 _BINS = 15
 
 
-def fit_sharpness(scores: Floats, labels: Ints, *, weights: Floats | None = None) -> float:
+def fit_sharpness(scores: Floats, labels: Ints) -> float:
     """The inverse softmax temperature, from scores that did not see their own labels: (labels, classes).
 
     The targets are smoothed by 1 / (labels + 2), after Platt, so that a few easy labels cannot give certainty.
@@ -20,8 +20,6 @@ def fit_sharpness(scores: Floats, labels: Ints, *, weights: Floats | None = None
     smoothing = 1 / (count + 2)
     targets = np.full(scores.shape, smoothing / (classes - 1))
     targets[np.arange(count), labels] = 1 - smoothing
-    if weights is not None:
-        targets *= weights[:, None]
     best = scipy.optimize.minimize_scalar(
         lambda log: -(targets * log_softmax(scores * np.exp(log), axis=1)).sum(),
         bounds=np.log(_SHARPNESS_RANGE),
@@ -31,18 +29,28 @@ def fit_sharpness(scores: Floats, labels: Ints, *, weights: Floats | None = None
 
 
 def calibrate(scores: Floats, rows: Ints, labels: Ints, unchecked: Mask) -> tuple[Floats, float]:
-    """Every clip's probabilities, and the share of the `unchecked` labels that is probably wrong.
-
-    The two depend on each other, so with unchecked labels they are estimated in turn.
-    """
-    weights, noise = np.ones(len(rows)), _FIRST_NOISE
-    sharpness = fit_sharpness(scores[rows], labels) if len(rows) else 1.0
-    for _ in range(5 if unchecked.any() else 0):
-        doubt = doubt_of_labels(softmax(scores[rows] * sharpness, axis=1), labels, noise=noise)
-        noise = float((doubt[unchecked].sum() + 1) / (unchecked.sum() + 2))
-        weights = np.where(unchecked, 1 - doubt, 1)
-        sharpness = fit_sharpness(scores[rows], labels, weights=weights)
+    """Every clip's probabilities, and the share of the `unchecked` labels that is probably wrong."""
+    sharpness, noise = 1.0, _FIRST_NOISE
+    if unchecked.any():
+        sharpness, noise = _fit_with_noise(scores[rows], labels, unchecked)
+    elif len(rows):
+        sharpness = fit_sharpness(scores[rows], labels)
     return softmax(scores * np.float32(sharpness), axis=1), noise
+
+
+def _fit_with_noise(scores: Floats, labels: Ints, unchecked: Mask) -> tuple[float, float]:
+    """An unsure model and wrong labels can explain the same misses. Of fits that are about as good, blame the labels."""
+    count, classes = scores.shape
+    fits = []
+    for sharpness in np.geomspace(1, _SHARPNESS_RANGE[1] / 2, 16):
+        probabilities, noise = softmax(scores * sharpness, axis=1), _FIRST_NOISE
+        for _ in range(8):
+            noise = (doubt_of_labels(probabilities, labels, noise=noise)[unchecked].sum() + 1) / (unchecked.sum() + 2)
+        support, slips = probabilities[np.arange(count), labels], np.where(unchecked, noise, 1 / (count + 2))
+        fits.append((np.log((1 - slips) * support + slips * (1 - support) / (classes - 1)).sum(), sharpness, noise))
+    best = max(fits)[0]
+    _, sharpness, noise = [fit for fit in fits if fit[0] >= best - 1][-1]
+    return float(sharpness), float(noise)
 
 
 def doubt_of_labels(probabilities: Floats, labels: Ints, *, noise: float) -> Floats:

@@ -7,7 +7,8 @@ from scipy.special import softmax
 
 from spectro.arrays import Floats
 
-RIDGE = 0.02
+LEAST_RIDGE = 0.02
+_MOST_RIDGE = 2.0
 _SHARPNESS = 0.5
 _PRIOR_STRENGTH = 1.0
 
@@ -16,28 +17,30 @@ def kernel(cosines: Floats) -> Floats:
     return np.exp(_SHARPNESS * (cosines - 1))
 
 
-def fit_view_weights(views: Floats, targets: Floats) -> Floats:
-    """The weights under which the labels are likeliest, as a Gaussian process: (labels, views, size) -> (views,).
+def fit_kernel(views: Floats, targets: Floats) -> tuple[Floats, float]:
+    """The view weights and the ridge under which the labels are likeliest, as a Gaussian process.
 
-    A normal prior on their logarithms keeps them near equal while labels are few.
+    `views` is (labels, views, size). A normal prior on the logarithms keeps the weights near equal while labels
+    are few, and the ridge small unless some labels are wrong.
     """
     count = len(views)
     by_view = views.transpose(1, 0, 2)
     cosines = (by_view @ by_view.transpose(0, 2, 1)).reshape(len(by_view), -1).astype(np.float64)
-    freedom = max(int((targets > 0).any(0).sum()) - 1, 1)
+    freedom = targets.shape[1] - 1
 
-    def cost(logits: Floats) -> tuple[float, Floats]:
-        weights = softmax(logits)
+    def cost(logs: Floats) -> tuple[float, Floats]:
+        weights, ridge = softmax(logs[1:]), LEAST_RIDGE * np.exp(logs[0])
         gram = kernel((weights @ cosines).reshape(count, count))
-        factor = scipy.linalg.cho_factor(gram + RIDGE * np.eye(count), check_finite=False)
+        factor = scipy.linalg.cho_factor(gram + ridge * np.eye(count), check_finite=False)
         inverse = scipy.linalg.cho_solve(factor, np.eye(count), check_finite=False)
         solved = inverse @ targets
         misfit = (solved * targets).sum()
         value = freedom * (np.log(np.diag(factor[0])).sum() + count / 2 * np.log(misfit))
-        slope = cosines @ ((inverse - count / misfit * solved @ solved.T) * gram).ravel() * (freedom * _SHARPNESS / 2)
-        return value + _PRIOR_STRENGTH / 2 * logits @ logits, weights * (
-            slope - weights @ slope
-        ) + _PRIOR_STRENGTH * logits
+        by_entry = freedom / 2 * (inverse - count / misfit * solved @ solved.T)
+        by_weight = _SHARPNESS * cosines @ (by_entry * gram).ravel()
+        slope = np.append(ridge * np.trace(by_entry), weights * (by_weight - weights @ by_weight))
+        return value + _PRIOR_STRENGTH / 2 * logs @ logs, slope + _PRIOR_STRENGTH * logs
 
-    best = scipy.optimize.minimize(cost, np.zeros(len(cosines)), jac=True, method="L-BFGS-B", options={"maxiter": 20})
-    return softmax(best.x).astype(np.float32)
+    bounds = [(0, np.log(_MOST_RIDGE / LEAST_RIDGE)), *[(None, None)] * len(cosines)]
+    logs = scipy.optimize.minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 25}).x
+    return softmax(logs[1:]).astype(np.float32), float(LEAST_RIDGE * np.exp(logs[0]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from spectro.active.kernel import RIDGE, fit_view_weights, kernel
+from spectro.active.kernel import LEAST_RIDGE, fit_kernel, kernel
 from spectro.arrays import Floats, Ints
 
 BROKEN = -2
@@ -35,6 +35,7 @@ class FastLearner:
         self._views = views
         self._flat = views.reshape(len(views), -1)
         self._weights = np.full(views.shape[1], 1 / views.shape[1], np.float32)
+        self._ridge = LEAST_RIDGE
         self._weighed_on: tuple[bytes, int] = (b"", 0)
         self._rows: Ints = np.empty(0, int)
         self._inverse = np.zeros((0, 0), np.float32)
@@ -57,7 +58,7 @@ class FastLearner:
         variance = np.maximum(1 - self._explained, 1e-4)
         precision = np.einsum("ij,ij->j", inverse, inverse)
         scores[rows] = targets - inverse.T @ half_solved / precision[:, None]
-        variance[rows] = np.maximum(1 / precision - RIDGE, 1e-4)
+        variance[rows] = np.maximum(1 / precision - self._ridge, 1e-4)
         scores = np.ascontiguousarray(scores + prior)
         return Fit(scores[:, :-1], scores[:, -1], variance)
 
@@ -72,7 +73,7 @@ class FastLearner:
         known = self._whitened[: len(self._rows), sample]
         covariance = kernel(self._weighted(sample) @ self._flat[sample].T) - known.T @ known
         gains = np.zeros(len(self._flat), np.float32)
-        gains[sample] = np.square(covariance).sum(1) / (covariance.diagonal() + RIDGE)
+        gains[sample] = np.square(covariance).sum(1) / (covariance.diagonal() + self._ridge)
         return gains
 
     def _reweigh(self, rows: Ints, targets: Floats, labels: Ints) -> None:
@@ -83,10 +84,10 @@ class FastLearner:
         if (key := (rows[usable].tobytes(), len(seen))) == self._weighed_on:
             return
         self._weighed_on = key
-        self._weights[:] = 1 / len(self._weights)
+        self._weights[:], self._ridge = 1 / len(self._weights), LEAST_RIDGE
         if len(seen) > 1:
             chosen = targets[np.ix_(usable, seen)]
-            self._weights = fit_view_weights(self._views[rows[usable]], chosen - chosen.mean(1, keepdims=True))
+            self._weights, self._ridge = fit_kernel(self._views[rows[usable]], chosen - chosen.mean(1, keepdims=True))
         self._keep(0)
 
     def _weighted(self, rows: Ints) -> Floats:
@@ -105,7 +106,7 @@ class FastLearner:
             self._whitened = np.pad(self._whitened, ((0, more), (0, 0)))
         link = self._whitened[:old, rows].T
         rest = kernel(self._weighted(rows) @ self._flat.T) - link @ self._whitened[:old]
-        factor = np.linalg.cholesky(rest[:, rows] + RIDGE * np.eye(len(rows)))
+        factor = np.linalg.cholesky(rest[:, rows] + self._ridge * np.eye(len(rows)))
         corner = scipy.linalg.inv(factor, check_finite=False).astype(np.float32)
         self._whitened[old:new] = added = corner @ rest
         self._inverse[old:new, :old] = -corner @ (link @ self._inverse[:old, :old])

@@ -66,12 +66,12 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
     rows = _fields(listing, how, corpus.notes)
     names = list(dict.fromkeys(name for row in rows for name in row))
     label_field = find_field(how.label_from, names, "label_from") if how.label_from not in (None, "label") else None
-    if label_field is None and "label" in names:
-        label_field = "label" if how.label_from else None
+    if how.label_from == "label" and "label" in names:
+        label_field = "label"
     renamed = {name: f"source_{name}" if name in OWN_COLUMNS else name for name in names if name != label_field}
     corpus.fields = list(renamed.values())
     clips: dict[str, ClipRecord] = {}
-    disputed = {}
+    disputed, found = {}, set()
     for entry, row in zip(listing.entries, rows, strict=True):
         label = row.get(label_field, "") if label_field else entry.label
         if how.label_from == "folder":
@@ -81,6 +81,7 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
             key = clip_id(entry.file, start_s, duration_s)
             clips.setdefault(key, ClipRecord(key, entry.file, start_s, duration_s, fields, problem))
             labels = corpus.model_labels if entry.by_model and not label_field else corpus.labels
+            found.add(label)
             if label and labels.setdefault(key, label) != label:
                 disputed[key] = entry.file
             if entry.status and not problem:
@@ -90,8 +91,7 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
                 f"The source gives more than {MAX_CLIPS:,} clips. Open a part of it, or use a longer hop."
             )
     corpus.clips = list(clips.values())
-    found = {*corpus.labels.values(), *corpus.model_labels.values()}
-    corpus.classes = (not label_field and listing.classes) or sorted(found, key=_natural)
+    corpus.classes = (not label_field and listing.classes) or sorted(found - {""}, key=_natural)
     corpus.labels = {key: label for key, label in corpus.labels.items() if key not in disputed}
     if disputed:
         corpus.notes.append(
@@ -162,8 +162,9 @@ def _cuts(entry: Entry, recording: Recording, how: Arrangement) -> Iterator[tupl
         yield round(entry.start_s + offset_s, 6), round(size_s, 6), None
 
 
-def _natural(name: str) -> list[tuple[int, str]]:
-    return [(int(digits or 0), text) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)] + [(0, name)]
+def _natural(name: str) -> tuple[str, str]:
+    """Sorts `2` before `10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
 def _some(names: list[str]) -> str:

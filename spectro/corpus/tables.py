@@ -36,7 +36,7 @@ def read_table(path: Path, named: Mapping[str, str]) -> Table:
         if headers := [index for index, found in enumerate(roles) if "file" in found]:
             index = max(headers, key=lambda index: len(roles[index]))
             columns.require_named(roles[index], named, sheet[index], path.name)
-            return Table(path.name, roles[index], _rows_below(sheet, index, path.name))
+            return Table(path.name, roles[index], _rows_below(sheet, index, path))
     first = max((row for sheet in sheets for row in sheet[:5]), key=lambda row: sum(map(bool, row)), default=[])
     raise NoFileColumnError(
         f"{path.name} has no column called {named.get('file', 'file')!r} to name the recordings. "
@@ -48,11 +48,11 @@ def read_table(path: Path, named: Mapping[str, str]) -> Table:
     )
 
 
-def _rows_below(sheet: Sheet, index: int, name: str) -> dict[int, dict[str, str]]:
-    header = sheet[index]
+def _rows_below(sheet: Sheet, index: int, path: Path) -> dict[int, dict[str, str]]:
+    name, header = path.name, sheet[index]
     if twice := [column for column, count in Counter(header).items() if column and count > 1]:
         raise SourceError(f"{name} has two columns called {twice[0]!r}. Rename one.")
-    if columns.written_by_spectro(header):
+    if columns.written_by_spectro(header) and path.suffix.lower() in (".csv", ".tsv"):
         sheet = [[columns.unshield(cell) for cell in row] for row in sheet]
         header = sheet[index]
     rows = {}

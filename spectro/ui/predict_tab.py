@@ -30,8 +30,8 @@ def build(workspace: Workspace, default_model: str) -> None:
                 with gr.Tab("Microphone"):
                     microphone = gr.Audio(sources=["microphone"], type="filepath", label="Recording")
             with gr.Accordion("Speaker, for models that use it", open=False), gr.Row():
-                age = gr.Textbox(label="Age", max_lines=1, min_width=80)
-                sex = gr.Textbox(label="Sex", placeholder="M or F", max_lines=1, min_width=80)
+                age = gr.Textbox("", label="Age", max_lines=1, min_width=80)
+                sex = gr.Textbox("", label="Sex", placeholder="M or F", max_lines=1, min_width=80)
             again = gr.Button("Predict", variant="primary")
         with gr.Column(scale=4):
             result = panel(min_height=120, elem_id="prediction")

@@ -37,6 +37,8 @@ class Labels:
     reasons: list[str]
     """Why each of `answered` was drawn."""
     skipped: Ints
+    uncovered: Mask
+    """Clips that could not be read when the certified labels were frozen. They are delivered without a label."""
 
     @cached_property
     def given(self) -> Ints:
@@ -94,6 +96,9 @@ class LabelReader:
             numbers[v.classes[0]] if v.answer == "label" else BROKEN if v.answer == "broken" else UNSURE
             for v in verdicts
         ]
+        _, known, _, frozen = self._bulk
+        uncovered = (human == NONE) & (frozen == NONE) & ~known & (ledger.passed is not None)
+        uncovered[[rows[clip] for clip in ledger.reopened]] = False
         return Labels(
             ledger.revision,
             list(ledger.classes),
@@ -103,4 +108,5 @@ class LabelReader:
             answered,
             [ledger.first_reason(verdict.clip) for verdict in verdicts],
             np.array([rows[clip] for clip in ledger.skipped], int),
+            uncovered,
         )

@@ -44,7 +44,7 @@ class Ranking:
         inherited = labels.suggested if not labels.count else np.where(self.scored, NONE, labels.suggested)
         for fallback in (labels.frozen, inherited, self.predicted):
             result = np.where(result == NONE, fallback, result)
-        return result
+        return np.where(labels.uncovered, NONE, result)
 
     @cached_property
     def doubt(self) -> Floats:

@@ -34,7 +34,8 @@ def label_table(review: Review) -> "pd.DataFrame":
     store, labels = review.store, review.labels()
     ranking = review.ranking(labels)
     delivered = ranking.delivered(labels)
-    lost = ~review.readable & (delivered == NONE)
+    lost = labels.uncovered | (~review.readable & (labels.given == NONE) & (labels.frozen == NONE))
+    delivered[lost] = NONE
     names = np.array([*labels.class_names, None], object)
     source = np.select([delivered < 0, labels.human >= 0, labels.imported >= 0], [None, "human", "imported"], "model")  # type: ignore[arg-type, list-item]
     results = pd.DataFrame(

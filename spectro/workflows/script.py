@@ -1,12 +1,13 @@
 """Reviewing from a script: every call waits until the ranking is up to date, so a seed repeats."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 
+from spectro.errors import EncoderError, ProjectError
 from spectro.store.events import Answered, AnswerKind
 from spectro.workflows import answers
 from spectro.workflows.embedding import EmbeddingCache, Embeddings
-from spectro.workflows.labels import NONE
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
 from spectro.workflows.session import Session
@@ -44,10 +45,13 @@ class Script:
         return self._review
 
     def ranked_for_results(self) -> Review:
-        """Embeddings are waited for only if some clip would otherwise go without a label."""
-        labels = self._review.labels()
-        unlabelled = (labels.given == NONE) & (labels.frozen == NONE)
-        return self.ranked() if unlabelled.any() and (labels.given >= 0).any() else self.ranked_if_cached()
+        """The labels that people gave can be had even when the recordings or the encoders cannot."""
+        if (self._review.labels().given >= 0).any():
+            try:
+                return self.ranked()
+            except (EncoderError, ProjectError) as error:
+                logging.getLogger("spectro").warning("The model's labels and confidences are left out. %s", error)
+        return self.ranked_if_cached()
 
     def next_clip(self, reviewer: str, focus: Focus) -> Clip | None:
         review = self.ranked()

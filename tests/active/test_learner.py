@@ -3,7 +3,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from spectro.active.calibration import calibrate, calibration_error, fit_sharpness
-from spectro.active.kernel import RIDGE, fit_view_weights, kernel
+from spectro.active.kernel import fit_kernel, kernel
 from spectro.active.learner import BROKEN, FastLearner
 
 
@@ -19,7 +19,8 @@ VIEWS = clouds(LABELS, 1.5)
 
 def reference(rows, asked):
     flat = VIEWS[:, 0].astype(float)
-    model = KernelRidge(RIDGE, kernel="precomputed").fit(
+    ridge = fit_kernel(VIEWS[:250], np.eye(3)[LABELS[:250]] - 1 / 3)[1]  # It was last fitted at 250 labels.
+    model = KernelRidge(ridge, kernel="precomputed").fit(
         kernel(flat[rows] @ flat[rows].T), np.eye(3)[LABELS[rows]] - 1 / 3
     )
     return model.predict(kernel(flat[asked] @ flat[rows].T)) + 1 / 3
@@ -44,7 +45,7 @@ def test_adding_and_undoing_labels_ends_where_starting_afresh_does():
 
 def test_the_view_that_tells_the_classes_apart_gets_the_weight():
     views = np.concatenate([clouds(np.arange(60) // 20, 0.5), clouds(LABELS[:60], 0.5, seed=1)], axis=1)
-    assert fit_view_weights(views, np.eye(3)[LABELS[:60]] - 1 / 3)[1] > 0.8
+    assert fit_kernel(views, np.eye(3)[LABELS[:60]] - 1 / 3)[0][1] > 0.8
 
 
 def test_clips_like_a_broken_one_look_broken():

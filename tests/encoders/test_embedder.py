@@ -20,7 +20,7 @@ SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "i
 
 
 def test_an_embedding_depends_on_its_clip_alone(encoders, tmp_path):
-    lengths = [0.6, 0.6, 0.25, 2, 0.6]
+    lengths = [0.6, 0.6, 0.3, 2, 0.6]
     spans = [Span(write(tmp_path / f"{n}.wav", beep(300 * (n + 1), n, seconds=s))) for n, s in enumerate(lengths)]
     spans += [Span(write(tmp_path / "long.wav", np.tile(beep(900, 0), 60))), Span(tmp_path / "gone.wav")]
     embedder = Embedder("default")
@@ -38,9 +38,7 @@ def test_whisper_gives_the_hidden_states_of_transformers_own_forward_pass(encode
         np.random.default_rng(0).normal(0, 0.2, 30 * RATE).astype(np.float32),
     )
     batch = Batch.of([Piece(samples, 0, len(samples), 3200)], torch.device("cpu"))
-    features = transformers.WhisperFeatureExtractor.from_pretrained(folder)(
-        samples, sampling_rate=RATE, return_tensors="pt"
-    )
+    features = transformers.WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt")
     with torch.inference_mode():
         ours = Pretrained("whisper", folder).encoder("net", torch.device("cpu"))(batch)
         states = transformers.WhisperModel.from_pretrained(folder).encoder(

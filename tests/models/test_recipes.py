@@ -59,7 +59,7 @@ def test_the_speaker_rows_hold_age_the_spread_of_f0_sex_and_f0():
 def test_every_recipe_learns_and_gives_the_same_answers_when_reloaded(small, corpus, tmp_path, name):
     size = SMALL.get(name, 0)
     changes = f"[input]\nheight = {size}\nwidth = {size}\nwindow_s = 0.6\n[network]\ndropout = 0.0\n"
-    changes += f"[schedule]\nmin_steps = 0\nmax_steps = 40\nbatch_size = 8\nlearning_rate = {0.01 if name == 'aerial' else 0.002}"
+    changes += f"[schedule]\nmax_steps = {120 if size else 40}\nbatch_size = 8\nlearning_rate = {0.03 if name == 'aerial' else 0.002}"
     model = small.train(toml(tmp_path, f'base = "{name}"\n{changes}') if "+" not in name else name)
     files = sorted(corpus.iterdir())[1::10]
     predicted = model.predict(files, fields=SPEAKER)
@@ -89,7 +89,7 @@ def test_a_wrong_toml_file_gets_a_clear_error(tmp_path, text, message):
 
 def test_noise_is_mixed_in_repeatably_and_its_folder_is_not_published(small, corpus, tmp_path):
     write(tmp_path / "hum/noise.wav", tone(2000, 2))
-    model = small.train(toml(tmp_path, '[augment]\nnoise_folder = "hum"\n[schedule]\nmin_steps = 0\nmax_steps = 5'))
+    model = small.train(toml(tmp_path, '[augment]\nnoise_folder = "hum"\n[schedule]\nmax_steps = 5'))
     files = sorted(corpus.iterdir())[:3]
     model.save(tmp_path / "saved")
     loaded = spectro.load_model(tmp_path / "saved")
@@ -102,7 +102,7 @@ def test_noise_is_mixed_in_repeatably_and_its_folder_is_not_published(small, cor
 def test_class_weights_shift_the_answers(small, corpus, tmp_path):
     shares = []
     for name in ("low", "high"):
-        recipe = toml(tmp_path, f"[schedule]\nmin_steps = 0\nmax_steps = 8\nclass_weights = {{ {name} = 50.0 }}")
+        recipe = toml(tmp_path, f"[schedule]\nmax_steps = 8\nclass_weights = {{ {name} = 50.0 }}")
         shares.append(small.train(recipe).predict(corpus).p_low.mean())
     assert shares[0] > shares[1] + 0.1
 

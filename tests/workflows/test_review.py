@@ -158,7 +158,8 @@ def test_a_recording_that_vanishes_does_not_stop_the_corpus(tmp_path, embedded_f
         project.embed()
     (tmp_path / "in/03_high_003.wav").unlink()
     assert len(review(project, 20)) == 11
-    assert project.table().set_index("file").status["03_high_003.wav"] == "unreadable"
+    for opened in (project, spectro.open(project.folder)):
+        assert opened.table().set_index("file").status["03_high_003.wav"] == "unreadable"
 
 
 def test_the_cnn_alone_can_drive_the_loop(corpus, tmp_path):

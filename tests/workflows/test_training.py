@@ -101,7 +101,7 @@ def test_a_renamed_class_follows_into_the_model_and_a_new_one_asks_for_training(
 
 
 def test_cross_validation_ranks_recipes_without_the_held_out_clips(trained, tmp_path):
-    (deaf := tmp_path / "deaf.toml").write_text("[schedule]\nmin_steps = 0\nmax_steps = 2\nlearning_rate = 1e-9")
+    (deaf := tmp_path / "deaf.toml").write_text("[schedule]\nmax_steps = 2\nlearning_rate = 1e-9")
     found = trained.compare(["svm", deaf], folds=3)
     assert found["svm"].count == 160
     assert found["svm"].value > 0.95 > found["deaf"].value

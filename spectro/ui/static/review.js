@@ -169,7 +169,7 @@ function connectActions(loop) {
   ui.copy.onclick = () => navigator.clipboard.writeText(ui.methods.textContent);
   ui.toExport.onclick = () => openTab("Export");
   for (const [input, button] of [[ui.newClass, ui.add], [ui.newName, ui.rename], [ui.bound, ui.setBound]]) {
-    input.onkeydown = (event) => event.key === "Enter" && (input.blur(), button.click());
+    input.addEventListener("keydown", (event) => event.key === "Enter" && (input.blur(), button.click()));
   }
 }
 
