@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -61,20 +60,16 @@ def accuracy(model: spectro.Model) -> float:
 def studies(scratch: Path) -> None:
     for recipe, (name, group, changes) in STUDIES.items():
         (toml := scratch / f"{recipe}.toml").write_text(f'base = "{recipe}"\n{changes}')
-        start = time.perf_counter()
         scores = project_of(scratch, name, table_of(name), group).train(toml).facts.scores
         assert scores
         commonest = max(map(sum, scores.confusion)) / scores.accuracy.count
-        print(
-            f"{recipe} on {name}: {share(scores.accuracy)}; the commonest class is {commonest:.0%}; {time.perf_counter() - start:.0f} s"
-        )
+        print(f"{recipe} on {name}: {share(scores.accuracy)}; the commonest class is {commonest:.0%}")
 
 
 def digits(scratch: Path) -> None:
     model = project_of(scratch, "digits", official_digits()).train()
-    print(
-        f"compact on the official digits test set (target 99%): {accuracy(model):.1%}; {len(model.files()['model.safetensors']) / 1e6:.2f} MB"
-    )
+    size = len(model.files()["model.safetensors"]) / 1e6
+    print(f"compact on the official digits test set (target 99%): {accuracy(model):.1%}; {size:.2f} MB")
 
 
 def esc10(scratch: Path) -> None:
@@ -102,9 +97,8 @@ def few_labels(scratch: Path) -> None:
                 project.label(clip, truth[clip.file])
         for recipe in ("compact", "transfer"):
             predicted = project.train(recipe).predict([folder / file for file in test.file]).label
-            print(
-                f"{recipe} with 100 labels on {name}: {(predicted.to_numpy() == test.label.to_numpy()).mean():.1%} of {len(test)}"
-            )
+            right = predicted.to_numpy() == test.label.to_numpy()
+            print(f"{recipe} with 100 labels on {name}: {right.mean():.1%} of {len(test)}")
 
 
 def shortcuts(scratch: Path) -> None:

@@ -31,7 +31,8 @@ const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function () {
   const since = window.pressed, job = document.querySelector("[data-id=job]");
   window.pressed = null;
-  if (since) requestAnimationFrame(() => setTimeout(() => waits.push([job.hidden ? "" : job.innerText, performance.now() - since])));
+  const note = () => waits.push([job.hidden ? "" : job.innerText, performance.now() - since]);
+  if (since) requestAnimationFrame(() => setTimeout(note));
   return start.call(this);
 };
 """
@@ -68,7 +69,7 @@ def through_python(table: Path, scratch: Path, truth: dict[str, str]) -> None:
         row(
             what,
             target,
-            f"{rate:.0f} clips/s, {rate / base.prepare:.1f} times; with loading and the projection {overall / base.prepare:.1f} times",
+            f"{rate:.0f} clips/s, {rate / base.prepare:.1f} times; start to end {overall / base.prepare:.1f} times",
         )
 
     embed(f"Decode and embed ({'bf16' if has_bf16() else 'fp32'})", "6 times the plain way, with bf16", project)

@@ -14,6 +14,7 @@ LANDMARKS = 3072
 """A space is fitted on at most this many clips."""
 
 _VIEW_SIZE = 160
+_CONDITIONS = 2
 _NEIGHBOURS = 10
 _SMOOTHING_STEPS = 6
 _SMOOTHED_FAMILIES = ("texture", "content")
@@ -46,6 +47,14 @@ def fit_space(landmarks: Mapping[str, Floats]) -> Space:
         standard = _standardised(space, view, parts)
         space[f"{view}:basis"] = basis = _main_directions(_unit(standard), random)
         projected[view] = _unit(standard @ basis)
+    texture = _family(projected, "texture")
+    basis = _main_directions(texture, random)
+    space["conditions:basis"] = basis @ np.linalg.svd(texture @ basis, full_matrices=False)[2][:_CONDITIONS].T
+    conditions = texture @ space["conditions:basis"]
+    for view in projected:
+        if not view.startswith("texture"):
+            space[f"{view}:conditions"] = np.linalg.lstsq(conditions, projected[view], rcond=1e-4)[0]
+    projected = _without_conditions(space, projected)
     for family in _SMOOTHED_FAMILIES:
         joined = _family(projected, family)
         space[f"{family}:basis"] = basis = _main_directions(joined, random)
@@ -61,11 +70,24 @@ def features_in(space: Space, embeddings: Mapping[str, Floats]) -> Features:
         projected[view] = _unit(standard @ space[f"{view}:basis"])
         if view.startswith(_SMOOTHED_FAMILIES):
             distances.append(np.log(np.linalg.norm(standard, axis=1) + 1e-6))
+    projected = _without_conditions(space, projected)
     views = list(projected.values())
     for family in _SMOOTHED_FAMILIES:
         nearest = (_family(projected, family) @ space[f"{family}:basis"] @ space[f"{family}:places"].T).argmax(1)
         views.append(space[f"{family}:smoothed"][nearest])
     return Features(np.stack(views, axis=1), np.mean(distances, axis=0))
+
+
+def _without_conditions(space: Space, projected: dict[str, Floats]) -> dict[str, Floats]:
+    """The main directions of texture are mostly the voice, the room and the device. The other views are rid of them.
+
+    That lets a label carry over to another speaker. Where those directions are the class, texture still has them.
+    """
+    conditions = _family(projected, "texture") @ space["conditions:basis"]
+    return {
+        view: values if view.startswith("texture") else _unit(values - conditions @ space[f"{view}:conditions"])
+        for view, values in projected.items()
+    }
 
 
 def _by_view(embeddings: Mapping[str, Floats]) -> dict[str, list[Floats]]:
@@ -87,7 +109,9 @@ def _family(projected: Mapping[str, Floats], family: str) -> Floats:
 def _smooth(places: Floats) -> Floats:
     """A few steps of a random walk on the nearest-neighbour graph, which favours mutual neighbours."""
     count = len(places)
-    nearest: Ints = np.argpartition(-places @ places.T, min(_NEIGHBOURS, count - 1), axis=1)[:, : _NEIGHBOURS + 1]
+    kept = min(_NEIGHBOURS + 1, count)
+    blocks = (-places[start : start + 256] @ places.T for start in range(0, count, 256))
+    nearest: Ints = np.concatenate([np.argpartition(block, kept - 1, axis=1)[:, :kept].copy() for block in blocks])
     starts = np.arange(count + 1) * nearest.shape[1]
     edges = scipy.sparse.csr_array((np.ones(nearest.size, np.float32), nearest.ravel(), starts), shape=(count, count))
     graph = edges * edges.T + edges.maximum(edges.T) / 4

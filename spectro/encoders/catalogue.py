@@ -9,7 +9,7 @@ from spectro.hub_access import hub_errors, is_repo_id
 BUILTIN = "builtin"
 PRESETS: dict[str, tuple[str, ...]] = {
     "default": ("openai/whisper-tiny", "microsoft/resnet-18"),
-    "speech": ("openai/whisper-tiny", "openai/whisper-small"),
+    "speech": ("openai/whisper-tiny", "microsoft/resnet-18", "openai/whisper-small"),
     BUILTIN: (),
 }
 

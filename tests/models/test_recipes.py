@@ -17,7 +17,7 @@ from spectro.workflows.picture_files import KINDS
 from tests.support.sounds import QUICK, tone, truth, write
 
 SPEAKER = {"age": "60", "sex": "F"}
-SMALL = {"syllable": 32, "orca": 96, "aerial": 24}
+SMALL = {"syllable": (32, 100, 0.002), "orca": (96, 150, 0.0003), "aerial": (32, 300, 0.02)}
 
 
 @pytest.fixture
@@ -57,9 +57,10 @@ def test_the_speaker_rows_hold_age_the_spread_of_f0_sex_and_f0():
 
 @pytest.mark.parametrize("name", [name for name in recipe_names() if name != "voice-cnn14"] + ["svm+transfer"])
 def test_every_recipe_learns_and_gives_the_same_answers_when_reloaded(small, corpus, tmp_path, name):
-    size = SMALL.get(name, 0)
-    changes = f"[input]\nheight = {size}\nwidth = {size}\nwindow_s = 0.6\n[network]\ndropout = 0.0\n"
-    changes += f"[schedule]\nmax_steps = {120 if size else 40}\nbatch_size = 8\nlearning_rate = {0.03 if name == 'aerial' else 0.002}"
+    # Small pictures and a short schedule, to be quick.
+    size, steps, rate = SMALL.get(name, (0, 40, 0.002))
+    changes = f"[input]\nheight = {size}\nwidth = {size}\nwindow_s = 0.6\n{'mel_bands = 48' * bool(size)}\n"
+    changes += f"[network]\ndropout = 0.0\n[schedule]\nmax_steps = {steps}\nbatch_size = 8\nlearning_rate = {rate}"
     model = small.train(toml(tmp_path, f'base = "{name}"\n{changes}') if "+" not in name else name)
     files = sorted(corpus.iterdir())[1::10]
     predicted = model.predict(files, fields=SPEAKER)
