@@ -105,7 +105,8 @@ def through_python(table: Path, scratch: Path, truth: dict[str, str]) -> None:
     unheard = project.table().query("label_source != 'human'")
     for clip_id, file in zip(unheard.clip_id[:850], unheard.file, strict=False):
         project.label(clip_id, truth[file])
-    times, clip = [], project.next_clip()
+    times: list[float] = []
+    clip = project.next_clip()
     while clip and len(times) < 100:
         with stopwatch() as ranking:
             project.label(clip, truth[clip.file])

@@ -97,7 +97,8 @@ def create(
     options = dict(locals())  # They have the names of `spectro.create`'s.
     from spectro.workflows.classes import split_names
 
-    project = spectro.create(**options | {"classes": split_names(classes), "columns": _pairs(columns, "--column")})
+    options.update(classes=split_names(classes), columns=_pairs(columns, "--column"))
+    project = spectro.create(**options)
     print(f"Made {project.folder}, with {project.status().clips:,} clips and the classes {', '.join(project.classes)}.")
 
 

@@ -26,7 +26,8 @@ def run(capsys):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, spectro.cli; assert not {'numpy', 'torch', 'gradio'} & sys.modules.keys(); spectro.cli.main(['--help'])"
+    code = "import sys, spectro.cli; assert not {'numpy', 'torch', 'gradio'} & sys.modules.keys()"
+    code += "; spectro.cli.main(['--help'])"
     assert "simulate" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 

@@ -39,7 +39,7 @@ def calibrate(scores: Floats, rows: Ints, labels: Ints, unchecked: Mask) -> tupl
 
 
 def _fit_with_noise(scores: Floats, labels: Ints, unchecked: Mask) -> tuple[float, float]:
-    """An unsure model and wrong labels can explain the same misses. Of fits that are about as good, blame the labels."""
+    """An unsure model and wrong labels can explain the same misses. Among equal fits, blame the labels."""
     count, classes = scores.shape
     fits = []
     for sharpness in np.geomspace(1, _SHARPNESS_RANGE[1] / 2, 16):

@@ -11,7 +11,7 @@ _OUTLIER_SPREADS = 3.0
 def silent(peak_db: Floats, contrast_db: Floats) -> Mask:
     """Next to no signal; or far quieter than the corpus; or nothing happens where nearly every clip has an event."""
     flat = (contrast_db < _FLAT_DB) & (np.quantile(contrast_db, 0.15) > _FLAT_DB + 4)
-    return flat | (peak_db < max(-85.0, np.quantile(peak_db, 0.15) - 30))
+    return flat | (peak_db < max(-85.0, float(np.quantile(peak_db, 0.15)) - 30))
 
 
 def spreads_out(oddness: Floats) -> Floats:

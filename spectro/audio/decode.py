@@ -15,28 +15,8 @@ from spectro.arrays import Floats
 from spectro.audio.channels import to_mono
 from spectro.errors import AudioError
 
-_LIBSNDFILE = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".bwf",
-        ".w64",
-        ".rf64",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".au",
-        ".snd",
-        ".sph",
-        ".nist",
-        ".ogg",
-        ".oga",
-    ]
-)
-AUDIO_SUFFIXES = _LIBSNDFILE | frozenset(
-    [".mp3", ".mp2", ".m4a", ".mp4", ".aac", ".opus", ".webm", ".weba", ".mka", ".wma", ".caf", ".3gp", ".amr", ".wv"]
-)
+_LIBSNDFILE = frozenset(".wav .wave .bwf .w64 .rf64 .flac .aif .aiff .aifc .au .snd .sph .nist .ogg .oga".split())
+AUDIO_SUFFIXES = _LIBSNDFILE | set(".mp3 .mp2 .m4a .mp4 .aac .opus .webm .weba .mka .wma .caf .3gp .amr .wv".split())
 
 # A compressed frame depends on those before it, so decoding starts this much early.
 _PREROLL_S = 0.5
@@ -180,6 +160,6 @@ def _decode_stream(container: av.container.InputContainer, start_s: float) -> It
                     if position is None:
                         position = round(((decoded.pts or 0) - origin) * tick_s * decoded.sample_rate)
                     for frame in to_float.resample(decoded):
-                        block = frame.to_ndarray().reshape(frame.samples, -1)
+                        block = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
                         yield position, block, frame.sample_rate
                         position += frame.samples

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeAlias
 
 import datasets
 import numpy as np
@@ -15,7 +15,7 @@ from spectro.corpus.cells import as_text
 from spectro.corpus.listing import Entry, Listing, Progress, SourceOptions
 from spectro.errors import SourceError
 
-Split = datasets.Dataset | datasets.IterableDataset
+Split: TypeAlias = datasets.Dataset | datasets.IterableDataset
 
 
 def choose_splits(names: list[str], chosen: str | None, source: str) -> list[str]:
@@ -90,7 +90,7 @@ def _text(value: Any, feature: object) -> str:
 
 
 def _save_audio(cell: Any, into: Path, stem: str, *, local: bool) -> Entry:
-    audio = {"path": cell} if isinstance(cell, str) else cell if isinstance(cell, dict) else {}
+    audio: dict[str, Any] = {"path": cell} if isinstance(cell, str) else cell if isinstance(cell, dict) else {}
     written = PureWindowsPath(audio.get("path") or f"{stem}.wav")  # Takes both kinds of slash.
     suffix = written.suffix if re.fullmatch(r"\.\w{1,5}", written.suffix) and not audio.get("array") else ".wav"
     entry, target = Entry(written.name, stem + suffix), into / (stem + suffix)

@@ -128,6 +128,7 @@ class Pretrained:
     """A network and how to feed it, from a model's folder or from what `tensors` gave."""
 
     def __init__(self, source: str, origin: Path | dict[str, torch.Tensor]) -> None:
+        self._settings: dict[str, dict[str, Any]]
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
@@ -139,7 +140,7 @@ class Pretrained:
             else:
                 self._settings = json.loads(origin["settings"].numpy().tobytes())
             self._settings["config"].pop("_name_or_path", None)
-            self._kind = self._settings["config"].get("model_type")
+            self._kind = self._settings["config"].get("model_type", "")
             if self._kind not in ARCHITECTURES:
                 raise EncoderError(
                     f"{source} is a {self._kind} model. An encoder is one of: {', '.join(ARCHITECTURES)}."

@@ -35,7 +35,10 @@ class Repo:
 
         def send() -> None:
             added = [huggingface_hub.CommitOperationAdd(name, content) for name, content in files.items()]
-            operations = [*added, *map(huggingface_hub.CommitOperationDelete, stale)]
+            operations: list[huggingface_hub.CommitOperation] = [
+                *added,
+                *map(huggingface_hub.CommitOperationDelete, stale),
+            ]
             self.api.create_commit(self.name, operations, commit_message=message, repo_type=self.kind)
 
         with hub_errors(self.name):
@@ -51,7 +54,7 @@ def open_repo(name: str, kind: str, *, public: bool, token: str | None) -> Repo:
         if not (token or huggingface_hub.get_token()):
             raise errors.LocalTokenNotFoundError
         url = _with_retries(lambda: api.create_repo(name.strip(), repo_type=kind, private=not public, exist_ok=True))
-        info = _with_retries(lambda: api.repo_info(url.repo_id, repo_type=kind))
+        info = _with_retries(lambda: api.model_info(url.repo_id) if kind == "model" else api.dataset_info(url.repo_id))
     files = [file.rfilename for file in info.siblings or ()]
     # `private=True` does nothing to a repo that exists already.
     if not public and not info.private:

@@ -60,7 +60,7 @@ class Lesson:
     seed: int = 0
 
     def only(self, keep: Mask) -> "Lesson":
-        rows = np.flatnonzero(keep)
+        rows = np.flatnonzero(keep).tolist()
         return Lesson(
             [self.examples[row] for row in rows],
             self.targets[rows],

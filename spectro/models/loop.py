@@ -94,7 +94,7 @@ def seconds_per_step(scorer: Scorer, config: Config, clip: Frames) -> float:
     classes, size = len(config.classes), config.recipe.schedule.batch_size
     stepper = _Stepper(scorer, config, np.ones(classes))
     tried = size if np.prod(scorer.pictures.shape[1:]) < 20_000 else min(size, 2)
-    times = []
+    times: list[float] = []
     while len(times) < 2 or (len(times) < 8 and sum(times) < 1):
         start = time.perf_counter()
         stepper.step([scorer.pictures.window(clip, 0)] * tried, np.full((tried, classes), 1 / classes))

@@ -68,7 +68,7 @@ def syllable(shape: Shape, classes: int, dropout: float = 0.5) -> Network:
     dense = [
         layer for sizes in pairwise((256, 128, 64)) for layer in (nn.Linear(*sizes), nn.ReLU(), nn.Dropout(dropout))
     ]
-    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), *dense, nn.Linear(64, classes)]
+    head: list[nn.Module] = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), *dense, nn.Linear(64, classes)]
     return Network([_block(*sizes) for sizes in pairwise((shape[0], 32, 64, 128, 256))], lambda out: head, shape)
 
 

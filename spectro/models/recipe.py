@@ -168,7 +168,10 @@ def _read(name: str, beside: Path, parents: tuple[Path, ...]) -> dict[str, Any]:
     for section, key in (("augment", "noise_folder"), ("network", "pretrained")):
         if isinstance(part := values.get(section), dict) and part.get(key) and (path.parent / str(part[key])).exists():
             part[key] = str(path.parent / part[key])
-    merged = (_read(str(base), path.parent, parents) if base else {}) | {"name": path.stem, "summary": ""}
+    merged: dict[str, Any] = (_read(str(base), path.parent, parents) if base else {}) | {
+        "name": path.stem,
+        "summary": "",
+    }
     for key, value in values.items():
         merged[key] = merged[key] | value if isinstance(value, dict) and isinstance(merged.get(key), dict) else value
     return merged

@@ -27,4 +27,4 @@ def sample_weights(held_out: Mask, labelled: Mask, drawn: Mask) -> Floats | None
     rest = int((held_out & ~chosen).sum())
     if not held_out.any() or draws.sum() < min(rest, MIN_DRAWS):
         return None
-    return chosen + draws * rest / max(draws.sum(), 1)
+    return np.where(draws, rest / max(draws.sum(), 1), chosen)

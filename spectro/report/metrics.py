@@ -11,7 +11,7 @@ from spectro.arrays import Floats, Ints
 from spectro.report.intervals import weighted_share
 
 
-class _Weighted(evaluate.Metric):  # type: ignore[misc]
+class _Weighted(evaluate.Metric):
     def __init__(self) -> None:
         super().__init__(keep_in_memory=True)
 

@@ -12,7 +12,8 @@ from spectro.corpus.times import TimeReader
 from spectro.errors import SourceError
 from tests.support.sounds import beep, review, write
 
-CLEAN = "file,start_s,duration_s,label,speaker\na.wav,0.5,1.25,café,01\nsub/b.wav,1,0.5,NA,Zoë Müller\nsub/b.wav,2,0.5,,03\n"
+CLEAN = "file,start_s,duration_s,label,speaker\na.wav,0.5,1.25,café,01\n"
+CLEAN += "sub/b.wav,1,0.5,NA,Zoë Müller\nsub/b.wav,2,0.5,,03\n"
 SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".5", ",5").replace(".25", ",25").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),

@@ -35,7 +35,8 @@ def toml(tmp_path, text):
 @pytest.mark.parametrize(
     ("name", "shape"),
     [("syllable", (3, 224, 224)), ("orca", (3, 288, 432)), ("strings", (1, 128, 517)), ("aerial", (1, 480, 640)),
-     ("voice", (1, 80, 401)), ("voice-speaker", (1, 40, 401)), ("voice-both", (1, 120, 401)), ("voice-cnn14", (1, 64, 401))],
+     ("voice", (1, 80, 401)), ("voice-speaker", (1, 40, 401)), ("voice-both", (1, 120, 401)),
+     ("voice-cnn14", (1, 64, 401))],
 )  # fmt: skip
 def test_each_study_has_its_published_input(name, shape):
     settings = load_recipe(name).input

@@ -53,7 +53,8 @@ def test_keys_and_buttons_answer_the_clip_on_screen(screen, project):
 
 def test_the_screen_fits_a_laptop_and_the_sound_plays_by_itself(screen):
     screen.evaluate("""() => { const start = AudioBufferSourceNode.prototype.start; window.played = [];
-        AudioBufferSourceNode.prototype.start = function () { played.push(this.buffer.duration); start.call(this); }; }""")
+        AudioBufferSourceNode.prototype.start = function () {
+            played.push(this.buffer.duration); start.call(this); }; }""")
     press(screen, "1")
     screen.keyboard.press("Space")
     assert screen.evaluate("played") == pytest.approx([0.61, 0.61], abs=0.01)
@@ -63,8 +64,10 @@ def test_the_screen_fits_a_laptop_and_the_sound_plays_by_itself(screen):
 
 def test_presses_faster_than_the_network_label_exactly_what_was_shown(screen, project):
     screen.evaluate("""() => { window.seen = {}; const real = fetch;
-        window.fetch = async (...request) => { await new Promise((done) => setTimeout(done, 150)); return real(...request); };
-        addEventListener("keydown", (event) => { seen[document.querySelector(".rv").dataset.clip] = event.key; }, true); }""")
+        window.fetch = async (...request) => {
+            await new Promise((done) => setTimeout(done, 150)); return real(...request); };
+        addEventListener("keydown", (event) => {
+            seen[document.querySelector(".rv").dataset.clip] = event.key; }, true); }""")
     screen.wait_for_timeout(1500)
     for number in range(30):
         screen.keyboard.press("12"[number % 2], delay=25)
