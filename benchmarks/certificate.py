@@ -47,7 +47,7 @@ def made_up_embeddings(apparent: Ints, *, spread: float, random: np.random.Gener
     views = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)[:, None]
     ready = np.ones(len(apparent), bool)
     return Embeddings(
-        Features(views, np.zeros(len(apparent))), np.tile([-6.0, 30.0], (len(apparent), 1)), ready, ~ready
+        Features(views, np.zeros(len(apparent))), np.tile([-6.0, 30.0, 0, -40], (len(apparent), 1)), ready, ~ready
     )
 
 

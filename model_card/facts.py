@@ -74,6 +74,7 @@ class ModelFacts(BaseModel):
     training: str
     fields: list[str] = []
     class_counts: list[int]
+    multi_label: bool = False
     labels: Provenance
     split: str
     held_out: int
@@ -88,6 +89,7 @@ class ModelFacts(BaseModel):
 class DatasetFacts(BaseModel):
     classes: list[str]
     class_counts: list[int]
+    multi_label: bool = False
     splits: dict[str, int]
     split: str
     unlabelled: int

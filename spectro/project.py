@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from spectro.corpus.export import export_table
 from spectro.corpus.index import Arrangement
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source, as_path
+from spectro.store.events import new_id
 from spectro.store.store import Store
-from spectro.workflows import auditing, classes, opening, results
+from spectro.workflows import auditing, classes, editing, exploring, opening, results
 from spectro.workflows.certificate import Certificate
 from spectro.workflows.outlook import Outlook, outlook
 from spectro.workflows.provenance import write_card_text
@@ -48,6 +48,12 @@ def create(
     limit: int | None = None,
     window_s: float | None = None,
     hop_s: float | None = None,
+    detect: bool = False,
+    gap_s: float | None = None,
+    annotations: bool = False,
+    tier: str | None = None,
+    background: str | None = None,
+    multi_label: bool = False,
     channel: int | None = None,
     speed: float | None = None,
     encoder: str = "default",
@@ -56,10 +62,12 @@ def create(
     retrain_every: int = 50,
 ) -> "Project":
     """Make a project in a new folder. docs/python.md explains each option."""
-    options = SourceOptions(dict(columns or {}), as_path(audio_folder) if audio_folder else None, subset, split, limit)
+    options = SourceOptions(
+        dict(columns or {}), as_path(audio_folder) if audio_folder else None, subset, split, limit, annotations, tier
+    )
     choices = opening.Choices(
         classes=classes,
-        arrangement=Arrangement(pattern, label_from, window_s, hop_s),
+        arrangement=Arrangement(pattern, label_from, window_s, hop_s, detect, gap_s, background, multi_label, channel),
         labels=labels,
         group=group,
         expected=expected,
@@ -69,7 +77,6 @@ def create(
         strategy=strategy,
         learner=learner,
         speed=speed,
-        channel=channel,
         retrain_every=retrain_every,
     )
     opening.create(as_path(folder), source, options, choices)
@@ -84,7 +91,10 @@ class Project:
     """Calls that need the model's opinion wait for the embeddings, and no CNN trains unasked."""
 
     def __init__(self, folder: PathLike) -> None:
-        self._store = Store(as_path(folder))
+        self._load(as_path(folder))
+
+    def _load(self, folder: Path) -> None:
+        self._store = Store(folder)
         self._review = Review(self._store)
         self._script = Script(self._review)
 
@@ -125,9 +135,14 @@ class Project:
         confidence: tuple[float, float] | None = None,
         where: tuple[str, str] | None = None,
         predicted: str | None = None,
+        flag: str | None = None,
+        like: Clip | PathLike | None = None,
+        seek: str | None = None,
     ) -> Clip | None:
         """None once the labels are certified, or nothing is left to review."""
-        return self._script.next_clip(reviewer, Focus(order, confidence, where, predicted))
+        return self._script.next_clip(
+            reviewer, Focus(order, confidence, where, predicted, flag, self._script.example(like), seek)
+        )
 
     def label(self, clip: Clip | str, label: str | Sequence[str], *, reviewer: str = "") -> None:
         self._script.answer(clip, "label", reviewer, label)
@@ -168,7 +183,40 @@ class Project:
 
     def relocate(self, folder: PathLike) -> None:
         """Say where the recordings have been moved to."""
-        opening.relocate(self._store, as_path(folder))
+        editing.relocate(self._store, as_path(folder))
+
+    def add(self, source: Source, *, labels: str = "check") -> int:
+        """Add a source's recordings, cut as the first were. Returns how many clips are new."""
+        if count := editing.add_recordings(self._store, source, labels=labels):
+            self.close()
+            self._load(self.folder)
+        return count
+
+    def import_labels(
+        self, source: Source, *, labels: str = "check", tier: str | None = None, multi_label: bool = False
+    ) -> int:
+        """Take labels from a table, an annotation file or a folder of them. Returns how many clips got one."""
+        options = SourceOptions(annotations=True, tier=tier)
+        return editing.import_labels(self._store, source, options, labels=labels, multi_label=multi_label)
+
+    def exclude(self, field: str, value: str, *, undo: bool = False) -> int:
+        """Leave the clips with this value out of review, training and publishing. Returns how many there are."""
+        return editing.exclude(self._store, field, value, excluded=not undo)
+
+    def similar(self, like: Clip | PathLike | None = None, *, seek: str | None = None, count: int = 12) -> list[Clip]:
+        """The unjudged clips most like a clip, a recording from elsewhere, or those labelled `seek`."""
+        self._script.embed()
+        return exploring.candidates(self._script.ranked(), like=self._script.example(like), seek=seek, count=count)
+
+    def confirm(self, label: str, clips: Sequence[Clip], *, rejected: Sequence[Clip] = (), reviewer: str = "") -> None:
+        """Say at once that `clips` are of a class and `rejected` are not. An audit still draws from them."""
+        confirmed, refused = ([clip.id for clip in group] for group in (clips, rejected))
+        exploring.judge(self._store, label, confirmed=confirmed, rejected=refused, reviewer=reviewer, event_id=new_id())
+
+    def flags(self) -> "pd.DataFrame":
+        """The clips that are silent, clipped, cut off at an edge, or duplicates."""
+        self._script.embed()
+        return results.flag_table(self._review)
 
     @property
     def certificate(self) -> Certificate | None:
@@ -187,8 +235,8 @@ class Project:
         return results.label_table(self._script.ranked_for_results())
 
     def export(self, path: PathLike, *, format: str | None = None) -> None:
-        """Write the table, with a `certificate` column that says what may be claimed of it."""
-        export_table(results.stamped_table(self._script.ranked_for_results()), as_path(path), format=format)
+        """Write the labels as a table, as annotation files, or as audio in a folder for each class."""
+        results.export(self._script.ranked_for_results(), as_path(path), format)
 
     def train(
         self, recipe: PathLike = "compact", *, progress: Callable[[float, float | None], None] | None = None

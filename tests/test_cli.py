@@ -79,7 +79,7 @@ def test_simulate_gives_a_table_json_and_a_plot(run, corpus, tmp_path):
     )
     assert "| builtin | random |" in printed
     assert (tmp_path / "simulation.png").read_bytes().startswith(b"\x89PNG")
-    assert "needs a label on every clip" in run("simulate", corpus)
+    assert "needs one label on every clip" in run("simulate", corpus)
 
 
 def test_the_wheel_holds_the_command_and_every_data_file(tmp_path):

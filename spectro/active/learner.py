@@ -7,9 +7,10 @@ import scipy.linalg
 
 from spectro.active.kernel import LEAST_RIDGE, fit_kernel, kernel
 from spectro.arrays import Floats, Ints
+from spectro.outcomes import Outcomes
 
 BROKEN = -2
-"""The label of a broken clip, beside the class numbers."""
+"""The label of a broken clip, beside the outcomes' numbers."""
 
 _REWEIGH_AT = np.array([0, 10, 13, 17, 22, 29, 38, 50, 65, 85, 110, 145, 190, 250, 325, 420])
 _COVERAGE_SAMPLE = 512
@@ -21,7 +22,7 @@ class Fit:
     """A labelled clip's values are those it would have had with its own label left out."""
 
     scores: Floats
-    """(clips, classes): near 1 for the class of a clip and near 0 for the others."""
+    """(clips, outcomes): near 1 for the class of a clip, and near 0 for the others."""
     brokenness: Floats
     """(clips,): the same for being broken."""
     variance: Floats
@@ -42,9 +43,10 @@ class FastLearner:
         self._whitened = np.zeros((0, len(views)), np.float32)
         self._explained = np.zeros(len(views), np.float32)
 
-    def fit(self, rows: Ints, labels: Ints, *, classes: int) -> Fit:
+    def fit(self, rows: Ints, labels: Ints, outcomes: Outcomes) -> Fit:
         """The work is in proportion to how many of `rows` come after those shared with the last call."""
-        targets = (labels[:, None] == np.append(np.arange(classes), BROKEN)).astype(np.float32)
+        classes, broken = outcomes.classes, labels[:, None] == BROKEN
+        targets = np.hstack([outcomes.membership[np.maximum(labels, 0)] * ~broken, broken])
         prior = np.append(np.full(classes, 1 / classes, np.float32), np.float32(0))
         targets -= prior
         self._reweigh(rows, targets, labels)
@@ -60,7 +62,7 @@ class FastLearner:
         scores[rows] = targets - inverse.T @ half_solved / precision[:, None]
         variance[rows] = np.maximum(1 / precision - self._ridge, 1e-4)
         scores = np.ascontiguousarray(scores + prior)
-        return Fit(scores[:, :-1], scores[:, -1], variance)
+        return Fit(outcomes.summed(scores[:, :-1], neutral=0.5), scores[:, -1], variance)
 
     def head(self, targets: Floats) -> tuple[Floats, Floats]:
         """After `fit`: (support, coefficients) such that `kernel(views @ support.T) @ coefficients` gives `targets`."""
@@ -80,12 +82,12 @@ class FastLearner:
         """New weights change the whole kernel, so they are fitted ever more rarely, and on the first labels only."""
         usable = np.flatnonzero(labels != BROKEN)
         usable = usable[: _REWEIGH_AT[len(usable) >= _REWEIGH_AT].max()]
-        seen = np.unique(labels[usable])
+        seen = np.flatnonzero((targets[usable] > 0).any(0))
         if (key := (rows[usable].tobytes(), len(seen))) == self._weighed_on:
             return
         self._weighed_on = key
         self._weights[:], self._ridge = 1 / len(self._weights), LEAST_RIDGE
-        if len(seen) > 1:
+        if len(np.unique(labels[usable])) > 1:
             chosen = targets[np.ix_(usable, seen)]
             self._weights, self._ridge = fit_kernel(self._views[rows[usable]], chosen - chosen.mean(1, keepdims=True))
         self._keep(0)

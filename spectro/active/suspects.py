@@ -14,6 +14,11 @@ def silent(peak_db: Floats, contrast_db: Floats) -> Mask:
     return flat | (peak_db < max(-85.0, float(np.quantile(peak_db, 0.15)) - 30))
 
 
+def cut_off(edge_db: Floats, contrast_db: Floats) -> Mask:
+    """An event that is still near its peak at the clip's first or last sample. A steady sound is not one."""
+    return (edge_db > -6) & (contrast_db > 2 * _FLAT_DB)
+
+
 def spreads_out(oddness: Floats) -> Floats:
     """How far each clip lies beyond where outliers begin, in robust standard deviations. Above 0 it is one."""
     centre = np.median(oddness)

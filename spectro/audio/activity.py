@@ -29,6 +29,8 @@ class Activity:
     onset: int
     contrast_db: float
     """How far the sound rises above its own floor."""
+    edge_db: float
+    """The level of the louder of the first and last 10 ms, relative to the loudest."""
 
 
 def find_activity(samples: Floats) -> Activity:
@@ -45,7 +47,11 @@ def find_activity(samples: Floats) -> Activity:
     part = samples[start:stop]
     # The difference of neighbouring samples brings out a burst, which is weak but high.
     onset = min(_first_rise(part, depth_db=30), _first_rise(np.diff(part), depth_db=25))
-    return Activity(start, stop, start + onset, float(rise.max()))
+    energy = np.square(samples[: len(samples) // _HOP * _HOP]).reshape(-1, _HOP).sum(1)
+    ends = max(energy[0], np.square(samples[-_HOP:]).sum())
+    return Activity(
+        start, stop, start + onset, float(rise.max()), float(10 * np.log10(ends / (energy.max() + 1e-9) + 1e-9))
+    )
 
 
 def _first_rise(samples: Floats, *, depth_db: float) -> int:

@@ -11,6 +11,8 @@ from spectro.audio.decode import Sound
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
 
 _TOP_HZ = 8000
+_SPEECH_CENTRE_HZ, _SPEECH_S = 500, 0.4
+_BRIEF_S = 0.15
 _FFT_SIZE = 1024
 _DEPTH_DB = 55.0
 _SHORTEST_S = 0.05
@@ -28,7 +30,7 @@ class _Band:
 
 
 def choose_speed(sounds: Iterable[Sound]) -> float:
-    """A power of two: under 1 for ultrasound, over 1 for sounds that leave most of the band empty."""
+    """A power of two: under 1 for ultrasound and for brief high sounds, over 1 for sounds that leave most of the band empty."""
     bands = [_measure(sound) for sound in sounds if sound.samples.std() > 0]
     if not bands:
         return 1.0
@@ -37,9 +39,14 @@ def choose_speed(sounds: Iterable[Sound]) -> float:
     if len(high) > len(bands) / 2 or sum(band.centre_hz > 2.5 * _TOP_HZ for band in bands) >= len(bands) / 12:
         return 2.0 ** -math.ceil(math.log2(np.quantile(high, 0.9) / _TOP_HZ))
     edge_hz = max(band.edge_hz for band in bands)
-    room = min(1.15 * _TOP_HZ / edge_hz, np.median([band.duration_s for band in bands]) / _SHORTEST_S, 64)
-    # Telephone speech fills half of the band, and the encoders know it as it is.
-    return 2.0 ** math.floor(math.log2(room)) if room >= 4 else 1.0
+    centre_hz, duration_s = np.median([(band.centre_hz, band.duration_s) for band in bands], axis=0)
+    # Speech is what the encoders know best, so other sounds are moved towards its pitch and pace.
+    towards_speech = 2.0 ** round(math.log2(_SPEECH_CENTRE_HZ / centre_hz))
+    if duration_s < _BRIEF_S and towards_speech <= 1 / 4:
+        return max(towards_speech, 2.0 ** round(math.log2(duration_s / _SPEECH_S)), 1 / 8)
+    room = 2.0 ** math.floor(math.log2(min(1.15 * _TOP_HZ / edge_hz, duration_s / _SHORTEST_S, 64)))
+    # Telephone speech fills half of the band, and is known as it is.
+    return min(room, max(towards_speech, room / 2)) if room >= 4 else 1.0
 
 
 def _measure(sound: Sound) -> _Band:

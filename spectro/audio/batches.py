@@ -28,6 +28,8 @@ class Decoded:
     samples: Floats
     peak: float
     error: AudioError | None = None
+    clipped: int = 0
+    """How many samples lie in flat tops at full scale."""
 
 
 def decode_batches(spans: Sequence[Span], hearing: Hearing) -> Iterator[list[Decoded]]:
@@ -53,9 +55,12 @@ def normalise(samples: Floats) -> tuple[Floats, float]:
 def _decode(span: Span, hearing: Hearing) -> Decoded:
     shortest = hearing.rate // 25
     try:
-        samples = read(span, channel=hearing.channel).centred().at(hearing.rate, speed=hearing.speed)
+        sound = read(span, channel=hearing.channel)
     except AudioError as error:
         return Decoded(np.zeros(shortest, np.float32), 0.0, error)
+    tops = np.flatnonzero(np.abs(sound.samples) >= 0.99)
+    clipped = int(np.count_nonzero((np.diff(tops) == 1) & (np.diff(sound.samples[tops]) == 0)))
+    samples = sound.centred().at(hearing.rate, speed=hearing.speed)
     if len(samples) < shortest:
         samples = np.pad(samples, (0, shortest - len(samples)))
-    return Decoded(*normalise(samples))
+    return Decoded(*normalise(samples), clipped=clipped)

@@ -65,6 +65,12 @@ class Sound:
         soundfile.write(buffer, self.samples, self.rate, format=container, subtype=subtype)
         return buffer.getvalue()
 
+    def encode_losslessly(self) -> tuple[bytes, str]:
+        """A file and its suffix: FLAC, unless the level or the rate is beyond it."""
+        if np.abs(self.samples).max() <= 1 and self.rate <= 655_350:
+            return self.encode("FLAC", "PCM_24"), ".flac"
+        return self.encode("WAV", "FLOAT"), ".wav"
+
 
 def probe(path: Path) -> AudioInfo:
     """The length that can really be decoded, whatever the header claims."""

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from spectro.audio.decode import AUDIO_SUFFIXES
-from spectro.corpus.cells import READERS
+from spectro.corpus.annotations import ANNOTATION_SUFFIXES
 from spectro.corpus.folders import is_litter
 from spectro.errors import SourceError
 from spectro.limits import MAX_CLIPS, MAX_UNZIPPED_BYTES
@@ -46,5 +46,5 @@ def unzip(path: Path, into: Path) -> None:
 def _is_wanted(member: zipfile.ZipInfo) -> bool:
     """`..` counts as litter, so no member lands outside the folder."""
     name = PurePosixPath(member.filename.replace("\\", "/"))
-    known = name.suffix.lower() in AUDIO_SUFFIXES or name.suffix.lower() in READERS
+    known = name.suffix.lower() in AUDIO_SUFFIXES or name.suffix.lower() in ANNOTATION_SUFFIXES
     return known and not member.is_dir() and not any(map(is_litter, name.parts))

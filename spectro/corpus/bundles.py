@@ -1,32 +1,37 @@
-"""Files that arrived together, in an upload, a zip or a Hub repo: recordings, and perhaps tables about them."""
+"""Recordings together with the files that describe them: in a folder, an upload, a zip or a Hub repo."""
 
 import posixpath
-from contextlib import suppress
 from pathlib import Path
 
+from spectro.corpus.annotations import ANNOTATION_SUFFIXES, read_annotations
 from spectro.corpus.archives import unzip
-from spectro.corpus.cells import READERS
 from spectro.corpus.folders import Finder, entry_at, walk
 from spectro.corpus.listing import Entry, Listing, SourceOptions
-from spectro.corpus.tables import NoFileColumnError, read_table, table_entries
+from spectro.corpus.tables import NoFileColumnError
 
 
 def read_bundle(root: Path, options: SourceOptions) -> Listing:
-    """`root` is spectro's own copy. Every recording in it is listed, whether or not a table names it."""
+    """`root` is spectro's own copy, and what it holds cannot name files outside it."""
     archives = walk(root, [".zip"])
     for name in archives:
         into = (root / name).parent if len(archives) == 1 else (root / name).with_suffix("")
         into.mkdir(exist_ok=True)
         unzip(root / name, into)
         (root / name).unlink()
-    finder = Finder(root, confined=True)
+    if options.audio_folder and not walk(root):
+        return read_described(root, options, Finder(options.audio_folder, confined=True), kind="table")
+    return read_described(root, options, Finder(root, confined=True), kind="upload")
+
+
+def read_described(folder: Path, options: SourceOptions, finder: Finder, *, kind: str) -> Listing:
+    """Every table and annotation file in `folder`. Recordings in it that none of them names are listed too."""
     entries: list[Entry] = []
-    notes = []
-    for name in walk(root, READERS):
-        with suppress(NoFileColumnError):
-            entries += table_entries(read_table(root / name, options.columns), finder, beside=posixpath.dirname(name))
-            continue
-        notes.append(f"{name} was not used, because it has no column that names recordings.")
+    notes: list[str] = []
+    for name in walk(folder, ANNOTATION_SUFFIXES):
+        try:
+            entries += read_annotations(folder / name, options, finder, notes, beside=posixpath.dirname(name))
+        except NoFileColumnError:
+            notes.append(f"{name} was not used, because it names neither recordings nor times.")
     named = {entry.location for entry in entries}
-    entries += [entry_at(location) for location in walk(root) if location not in named]
-    return Listing(root, entries, {"kind": "upload"}, notes=notes)
+    entries += [entry_at(location) for location in walk(folder) if location not in named and finder.root == folder]
+    return Listing(finder.root, entries, {"kind": kind}, notes=notes)

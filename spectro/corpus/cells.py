@@ -18,9 +18,13 @@ from spectro.limits import MAX_TABLE_BYTES
 Sheet = list[list[str]]
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def require_size(path: Path) -> None:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise SourceError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 30} GB for a table. Split it.")
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    require_size(path)
     try:
         return list(READERS[path.suffix.lower()](path))
     except (OSError, ValueError, csv.Error, python_calamine.CalamineError) as error:
@@ -40,13 +44,14 @@ def as_text(value: object) -> str:
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
-def _decode(path: Path) -> str:
+def decode(path: Path) -> str:
+    require_size(path)
     data = path.read_bytes()
     return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8")
 
 
 def _read_delimited(path: Path) -> Iterator[Sheet]:
-    text = _decode(path)
+    text = decode(path)
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=",;\t|")
     delimiter = (dialect and dialect.delimiter) or ","
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -63,7 +68,7 @@ def _read_workbook(path: Path) -> Iterator[Sheet]:
 
 def _read_json_lines(path: Path) -> Iterator[Sheet]:
     records = []
-    for number, line in enumerate(io.StringIO(_decode(path), newline=None), 1):
+    for number, line in enumerate(io.StringIO(decode(path), newline=None), 1):
         if line.strip():
             try:
                 records.append(dict(json.loads(line)))

@@ -1,5 +1,6 @@
 """What a table's columns mean."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 
@@ -7,15 +8,16 @@ from spectro.corpus.listing import Entry
 from spectro.errors import SourceError
 
 SPELLINGS = {
-    "file": "file filename filepath path audio audiofile audiopath wav wavfile wavfilename soundfile recording fname",
+    "file": "file filename filepath path beginpath beginfile audio audiofile audiopath wav wavfile wavfilename "
+    "soundfile recording fname",
     "start_s": "starts start starttime starttimes startsec startseconds begin begintime begintimes onset onsets tmin",
     "duration_s": "durations duration durationsec durationseconds dur",
     "end_s": "ends end endtime endtimes endsec endseconds stop stoptime tmax",
-    "label": "label labels class classname category annotation species",
+    "label": "label labels class classname annotation species commonname category calltype",
 }
 """Each role's names, the preferred first, without case, spaces or punctuation."""
 
-RESULT_COLUMNS = ("status", "label", "label_source", "predicted", "confidence")
+RESULT_COLUMNS = ("status", "label", "label_source", "predicted", "confidence", "label_list")
 OWN_COLUMNS = ("clip_id", "file", "start_s", "duration_s", *RESULT_COLUMNS, "certificate")
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -57,10 +59,12 @@ def written_by_spectro(header: Iterable[str]) -> bool:
 
 def describe(entry: Entry, row: Mapping[str, str], roles: Mapping[str, str]) -> Entry:
     """Give an entry its row's label and fields."""
-    entry.label = row.get(roles.get("label", ""), "")
+    entry.labels = (row.get(roles.get("label", ""), ""),)
     own = OWN_COLUMNS if written_by_spectro(row) else ()
     entry.fields = {name: text for name, text in row.items() if name and name not in roles.values() and name not in own}
     if own:
+        if row.get("label_list"):
+            entry.labels = tuple(map(str, json.loads(row["label_list"])))
         entry.by_model = row["label_source"] == "model"
         entry.status = row["status"] if row.get("status") in ("broken", "unsure") else ""
     return entry

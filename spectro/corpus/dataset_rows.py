@@ -42,7 +42,8 @@ def read_splits(
     for part, name in enumerate(choose_splits(list(splits), options.split, source)):
         features = splits[name].features or {}
         roles = _roles(features, options, source)
-        if isinstance(label := features.get(roles.get("label", "")), datasets.ClassLabel):
+        listed = getattr(features.get(roles.get("label", "")), "feature", None)
+        if isinstance(label := listed or features.get(roles.get("label", "")), datasets.ClassLabel):
             listing.classes = [as_text(name) for name in label.names]
         room = None if options.limit is None else options.limit - len(listing.entries)
         for number, row in enumerate(islice(_rows(splits[name]), room)):
@@ -56,6 +57,8 @@ def read_splits(
                 entry.file = f"{name}/{number}/{entry.file}"
             taken.add(entry.file)
             listing.entries.append(columns.describe(entry, texts, roles))
+            if listed:
+                entry.labels = tuple(_text(value, listed) for value in row[roles["label"]] or ())
             if len(splits) > 1:
                 entry.fields["split"] = name
             progress(len(listing.entries), options.limit)

@@ -1,9 +1,14 @@
 """A table of labels to a file."""
 
-from collections.abc import Callable
-from pathlib import Path
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
+from spectro.corpus.annotation_writers import FORMATS, Format, Row
 from spectro.corpus.columns import shield
 from spectro.errors import ProjectError
 from spectro.files import staged
@@ -11,18 +16,67 @@ from spectro.files import staged
 if TYPE_CHECKING:
     import pandas as pd
 
+_BY_SUFFIX = {".eaf": "elan"}
 
-def export_table(table: "pd.DataFrame", path: Path, *, format: str | None = None) -> None:
-    name = (format or path.suffix).lower().lstrip(".")
-    if name not in WRITERS:
-        raise ProjectError(
-            f"{path.name}: {name or 'no suffix'} is not a format that spectro writes. Use {', '.join(WRITERS)}."
-        )
+
+def export_table(
+    table: "pd.DataFrame", path: Path, *, format: str | None = None, lengths_s: Mapping[str, float] | None = None
+) -> None:
+    """A table is one file. Annotations are a folder with a file for each recording, or with one recording that file."""
+    name = (format or _BY_SUFFIX.get(path.suffix.lower(), path.suffix)).lower().lstrip(".")
     try:
-        with staged(path) as draft:
-            WRITERS[name](table, draft)
+        if name in WRITERS:
+            with staged(path) as draft:
+                WRITERS[name](table, draft)
+        elif name in FORMATS and "start_s" in table:
+            _write_annotations(table, path, FORMATS[name], lengths_s or {})
+        else:
+            known = ", ".join([*WRITERS, *FORMATS] if "start_s" in table else WRITERS)
+            raise ProjectError(f"{path.name}: {name or 'no suffix'} is not a format for this table. Use {known}.")
     except OSError as error:
         raise ProjectError(f"{path} cannot be written ({error.strerror}). Is it open in another program?") from error
+
+
+def labelled_rows(table: "pd.DataFrame") -> list[Row]:
+    labelled = table[table.label.notna()].sort_values(["file", "start_s"], kind="stable")
+    return list(labelled.astype(object).where(labelled.notna(), None).to_dict("records"))
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Never one that holds files: the user's own annotations may be among them."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ProjectError(f"{path} exists. Name a new or empty folder.")
+    with staged(path) as draft:
+        draft.mkdir()
+        yield draft
+
+
+def _write_annotations(table: "pd.DataFrame", path: Path, kind: Format, lengths_s: Mapping[str, float]) -> None:
+    by_file = {file: list(rows) for file, rows in groupby(labelled_rows(table), key=lambda row: row["file"])}
+    if path.suffix and kind.suffix.lower().endswith(path.suffix.lower()):
+        if len(by_file) > 1:
+            raise ProjectError(
+                f"{path.name} can describe one recording, and there are {len(by_file):,}. Name a folder and the format."
+            )
+        with staged(path) as draft:
+            file = next(iter(by_file), "")
+            kind.write(by_file.get(file, []), lengths_s.get(file, 0.0), draft)
+        return
+    names = {
+        file: PurePath(*(part for part in PurePath(file).parts[PurePath(file).is_absolute() :] if part != ".."))
+        for file in by_file
+    }
+    if any(PurePath(file).is_absolute() for file in by_file):
+        common = os.path.commonpath([name.parent for name in names.values()])
+        names = {file: name.relative_to(common) for file, name in names.items()}
+    stems = Counter(name.with_suffix("") for name in names.values())
+    with new_folder(path) as draft:
+        for file, rows in by_file.items():
+            stem = names[file].with_suffix("")
+            target = draft / f"{stem if stems[stem] == 1 else names[file]}{kind.suffix}"
+            target.parent.mkdir(parents=True, exist_ok=True)
+            kind.write(rows, lengths_s.get(file, 0.0), target)
 
 
 def as_csv(table: "pd.DataFrame", separator: str = ",") -> str:

@@ -46,7 +46,9 @@ def browse(folder: Path) -> list[tuple[str, str]]:
         (path for path in folder.iterdir() if not is_litter(path.name)), key=lambda path: path.name.casefold()
     )
     folders = [(f"{path.name}/", str(path)) for path in inside if os.path.isdir(path)]
-    files = [(path.name, str(path)) for path in inside if path.suffix.lower() in (*READERS, ".zip")]
+    files = [
+        (path.name, str(path)) for path in inside if path.suffix.lower() in (*READERS, ".textgrid", ".eaf", ".zip")
+    ]
     return [(".. (up one folder)", str(folder.parent)), *folders[:1000], *files[:1000]]
 
 
@@ -64,16 +66,25 @@ class Finder:
     """
 
     def __init__(self, root: Path, *, confined: bool) -> None:
-        self._root, self._confined = root, confined
+        self._single = root.name if root.is_file() else None
+        self.root, self._confined = root.parent if self._single else root, confined
 
-    def find(self, written: str, *, beside: str = "") -> Entry:
+    def only(self) -> Entry | None:
+        """The recording that the user named in place of a folder."""
+        return entry_at(self._single) if self._single else None
+
+    def find_named(self, stem: str) -> Entry:
+        """The recording with this name and any audio suffix."""
+        return self.only() or self.find(stem, exact=False)
+
+    def find(self, written: str, *, beside: str = "", exact: bool = True) -> Entry:
         path = PurePosixPath(beside, written.replace("\\", "/"))
         outside = path.is_absolute() or ".." in path.parts or ":" in str(path)
-        if not (self._confined and outside) and os.path.isfile(self._root / path):
+        if exact and not (self._confined and outside) and os.path.isfile(self.root / path):
             if not path.is_absolute() and not Path(path).is_absolute():
                 return entry_at(str(path))
-            inside = Path(path).is_relative_to(self._root)
-            return entry_at(Path(path).relative_to(self._root).as_posix() if inside else str(path))
+            inside = Path(path).is_relative_to(self.root)
+            return entry_at(Path(path).relative_to(self.root).as_posix() if inside else str(path))
         parts = _folded(str(path))
         candidates = self._by_name.get(parts[-1], []) if parts else []
         depths = [_shared_folders(parts, _folded(found)) for found in candidates]
@@ -92,7 +103,7 @@ class Finder:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         index = defaultdict(list)
-        for location in walk(self._root):
+        for location in walk(self.root):
             name = _folded(location)[-1]
             index[name].append(location)
             index[os.path.splitext(name)[0]].append(location)

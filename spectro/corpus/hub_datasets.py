@@ -11,8 +11,8 @@ import datasets
 import huggingface_hub
 
 from spectro.audio.decode import AUDIO_SUFFIXES
+from spectro.corpus.annotations import ANNOTATION_SUFFIXES
 from spectro.corpus.bundles import read_bundle
-from spectro.corpus.cells import READERS
 from spectro.corpus.dataset_rows import audio_columns, choose_splits, read_splits
 from spectro.corpus.folders import is_litter
 from spectro.corpus.listing import Listing, Progress, SourceOptions
@@ -107,7 +107,9 @@ def read_hub_dataset(repo: str, options: SourceOptions, into: Path, progress: Pr
 def _loose_files(sizes: dict[str, int]) -> dict[str, dict[str, int]]:
     files: dict[str, dict[str, int]] = {}
     for file, size in sizes.items():
-        if _suffix(file) in (*AUDIO_SUFFIXES, *READERS, ".zip") and not any(map(is_litter, file.split("/"))):
+        if _suffix(file) in (*AUDIO_SUFFIXES, *ANNOTATION_SUFFIXES, ".zip") and not any(
+            map(is_litter, file.split("/"))
+        ):
             files.setdefault(_split_of(file), {})[file] = size
     if len(files.keys() - {""}) < 2:  # Alone, `train` may be the vehicle.
         return {"": {file: size for part in files.values() for file, size in part.items()}}

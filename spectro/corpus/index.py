@@ -2,41 +2,45 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import parse
 
 from spectro.audio.decode import probe
-from spectro.audio.windows import window_starts
 from spectro.clips import ClipRecord, Recording, clip_id, fingerprint
 from spectro.corpus.columns import OWN_COLUMNS, find_column
+from spectro.corpus.cutting import Arrangement, cuts, with_background
 from spectro.corpus.listing import Entry, Listing, Progress
 from spectro.errors import AudioError, SourceError
-from spectro.limits import MAX_CLIP_S, MAX_CLIPS
+from spectro.limits import MAX_CLIPS
 
-_SHORTEST_S = 0.01
+__all__ = ["Arrangement", "Corpus", "arrange", "find_field", "measure"]
 
-
-@dataclass(frozen=True)
-class Arrangement:
-    pattern: str | None = None
-    label_from: str | None = None
-    window_s: float | None = None
-    hop_s: float | None = None
+Names = tuple[str, ...]
 
 
 @dataclass
 class Corpus:
+    """`labels`, `model_labels` and `statuses` are by clip id."""
+
     recordings: list[Recording]
     clips: list[ClipRecord] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
-    labels: dict[str, str] = field(default_factory=dict)
-    model_labels: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, Names] = field(default_factory=dict)
+    model_labels: dict[str, Names] = field(default_factory=dict)
     statuses: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def only(self, clips: set[str]) -> "Corpus":
+        """With the labels of these clips alone."""
+        return replace(
+            self,
+            labels={key: self.labels[key] for key in clips & self.labels.keys()},
+            model_labels={key: self.model_labels[key] for key in clips & self.model_labels.keys()},
+            statuses={key: self.statuses[key] for key in clips & self.statuses.keys()},
+        )
 
 
 def measure(listing: Listing, progress: Progress) -> dict[str, Recording]:
@@ -49,41 +53,31 @@ def measure(listing: Listing, progress: Progress) -> dict[str, Recording]:
     return recordings
 
 
-def _measure(root: Path, entry: Entry) -> Recording:
-    if entry.location is None:
-        return Recording(entry.file, "", problem=entry.problem)
-    try:
-        info = probe(root / entry.location)
-    except AudioError as error:
-        return Recording(entry.file, entry.location, problem=error.cause)
-    return Recording(
-        entry.file, entry.location, fingerprint(root / entry.location), info.duration_s, info.rate, info.channels
-    )
-
-
 def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement) -> Corpus:
+    listing = replace(listing, entries=with_background(listing.entries, recordings, how))
     corpus = Corpus(list(recordings.values()), notes=list(listing.notes))
     rows = _fields(listing, how, corpus.notes)
     names = list(dict.fromkeys(name for row in rows for name in row))
-    label_field = find_field(how.label_from, names, "label_from") if how.label_from not in (None, "label") else None
-    if how.label_from == "label" and "label" in names:
-        label_field = "label"
+    own_column = how.label_from is None or (how.label_from == "label" and "label" not in names)
+    label_field = None if own_column else find_field(how.label_from, names, "label_from")
     renamed = {name: f"source_{name}" if name in OWN_COLUMNS else name for name in names if name != label_field}
     corpus.fields = list(renamed.values())
     clips: dict[str, ClipRecord] = {}
-    disputed, found = {}, set()
+    disputed, found = {}, set[str]()
     for entry, row in zip(listing.entries, rows, strict=True):
-        label = row.get(label_field, "") if label_field else entry.label
-        if how.label_from == "folder":
-            label = PurePosixPath(label).name
+        given = _label_names(entry, row.get(label_field, "") if label_field else None, how)
+        found.update(given)
+        by_model = entry.by_model and not label_field
+        labels = corpus.model_labels if by_model else corpus.labels
         fields = {new: row.get(name, "") for name, new in renamed.items()}
-        for start_s, duration_s, problem in _cuts(entry, recordings[entry.file], how):
+        for start_s, duration_s, problem in cuts(entry, recordings[entry.file], listing.root, how):
             key = clip_id(entry.file, start_s, duration_s)
             clips.setdefault(key, ClipRecord(key, entry.file, start_s, duration_s, fields, problem))
-            labels = corpus.model_labels if entry.by_model and not label_field else corpus.labels
-            found.add(label)
-            if label and labels.setdefault(key, label) != label:
-                disputed[key] = entry.file
+            if given and set(earlier := labels.setdefault(key, given)) != set(given):
+                if how.multi_label or entry.combines:
+                    labels[key] = tuple(dict.fromkeys(earlier + given))
+                elif not by_model:  # Of a model's guesses, the first is its best.
+                    disputed[key] = entry.file
             if entry.status and not problem:
                 corpus.statuses[key] = entry.status
         if len(clips) > MAX_CLIPS:
@@ -91,11 +85,13 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
                 f"The source gives more than {MAX_CLIPS:,} clips. Open a part of it, or use a longer hop."
             )
     corpus.clips = list(clips.values())
-    corpus.classes = (not label_field and listing.classes) or sorted(found - {""}, key=_natural)
+    ordered = [] if label_field else listing.classes
+    corpus.classes = ordered + sorted(found - set(ordered), key=_natural)
     corpus.labels = {key: label for key, label in corpus.labels.items() if key not in disputed}
     if disputed:
         corpus.notes.append(
-            f"Listed with two different labels, and so left unlabelled: {_some(list(disputed.values()))}."
+            f"Listed with two different labels, and so left unlabelled: {_some(list(disputed.values()))}. "
+            "If a clip can have several labels, say so."
         )
     copies = Counter(recording.fingerprint for recording in corpus.recordings if not recording.problem)
     if twins := [recording.file for recording in corpus.recordings if copies[recording.fingerprint] > 1]:
@@ -111,6 +107,25 @@ def find_field(name: str | None, fields: list[str], option: str) -> str | None:
     return find_column(name, fields) if name else None
 
 
+def _measure(root: Path, entry: Entry) -> Recording:
+    if entry.location is None:
+        return Recording(entry.file, "", problem=entry.problem)
+    try:
+        info = probe(path := root / entry.location)
+    except AudioError as error:
+        return Recording(entry.file, entry.location, problem=error.cause)
+    return Recording(entry.file, entry.location, fingerprint(path), info.duration_s, info.rate, info.channels)
+
+
+def _label_names(entry: Entry, from_field: str | None, how: Arrangement) -> Names:
+    if from_field is None and len(entry.labels) != 1:
+        return entry.labels
+    text = entry.labels[0] if from_field is None else from_field
+    if how.label_from == "folder":
+        text = PurePosixPath(text).name
+    return tuple(filter(None, map(str.strip, re.split("[;,|]", text) if how.multi_label else [text])))
+
+
 def _fields(listing: Listing, how: Arrangement, notes: list[str]) -> list[dict[str, str]]:
     rows = [dict(entry.fields) for entry in listing.entries]
     folders = [entry.file.rpartition("/")[0] for entry in listing.entries]
@@ -120,7 +135,7 @@ def _fields(listing: Listing, how: Arrangement, notes: list[str]) -> list[dict[s
     if how.pattern:
         matches = [_match(how.pattern, entry.file) for entry in listing.entries]
         misfits = [entry.file for entry, match in zip(listing.entries, matches, strict=True) if match is None]
-        if len(misfits) == len(rows):
+        if rows and len(misfits) == len(rows):
             raise SourceError(f"The pattern {how.pattern} fits no file name. The first is {misfits[0]}.")
         if misfits:
             notes.append(f"The pattern does not fit, so its fields are empty for: {_some(misfits)}.")
@@ -136,30 +151,6 @@ def _match(pattern: str, file: str) -> dict[str, str] | None:
     except (ValueError, KeyError, NotImplementedError, re.error) as error:
         raise SourceError(f"The pattern {pattern} cannot be read. Write it like {{speaker}}_{{take}}.") from error
     return match and {name: tail[slice(*match.spans[name])] for name in match.named}
-
-
-def _cuts(entry: Entry, recording: Recording, how: Arrangement) -> Iterator[tuple[float, float, str | None]]:
-    rest_s = recording.duration_s - entry.start_s
-    length_s = rest_s if entry.duration_s is None else min(entry.duration_s, rest_s)
-    problem = entry.problem or recording.problem
-    if not problem and rest_s <= 0:
-        problem = f"it starts at {entry.start_s:g} s, past the end of its recording ({recording.duration_s:g} s)"
-    elif not problem and length_s < (_SHORTEST_S if entry.duration_s is None else 1 / recording.rate):
-        problem = f"it lasts only {length_s * 1000:.1f} ms" if length_s > 0 else "it does not end after it starts"
-    elif not problem and min(length_s, how.window_s or length_s) > MAX_CLIP_S:
-        problem = f"it lasts {length_s / 60:.0f} minutes and a clip may last {MAX_CLIP_S / 60:.0f}; set a window length"
-    if problem:
-        yield (
-            entry.start_s,
-            max(entry.duration_s or length_s, 0.0),
-            f"{problem} ({entry.place})" if entry.place else problem,
-        )
-        return
-    size_s = min(how.window_s or length_s, length_s)
-    if length_s / (how.hop_s or size_s) > MAX_CLIPS:
-        raise SourceError(f"{entry.file} would give more than {MAX_CLIPS:,} clips. Use a longer window or hop.")
-    for offset_s in window_starts(length_s, size_s, how.hop_s or size_s):
-        yield round(entry.start_s + offset_s, 6), round(size_s, 6), None
 
 
 def _natural(name: str) -> tuple[str, str]:

@@ -16,6 +16,9 @@ class SourceOptions:
     subset: str | None = None
     split: str | None = None
     limit: int | None = None
+    annotations: bool = False
+    """Whether a folder's tables and annotation files are read."""
+    tier: str | None = None
 
 
 @dataclass
@@ -26,12 +29,16 @@ class Entry:
     location: str | None
     start_s: float = 0.0
     duration_s: float | None = None
-    label: str = ""
+    labels: tuple[str, ...] = ()
     fields: dict[str, str] = field(default_factory=dict)
     problem: str | None = None
     place: str = ""
     """Where a table names it, for messages."""
     by_model: bool = False
+    combines: bool = False
+    """Whether another entry for the same stretch adds a label rather than contradicting it."""
+    nothing_here: bool = False
+    """An annotation file without annotations: the recording was checked."""
     status: str = ""
     """`broken` or `unsure`, in a table that spectro wrote."""
 

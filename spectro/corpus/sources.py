@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from spectro.audio.decode import AUDIO_SUFFIXES
+from spectro.corpus.annotations import ANNOTATION_SUFFIXES, read_annotations
 from spectro.corpus.archives import unzip
-from spectro.corpus.bundles import read_bundle
-from spectro.corpus.cells import READERS
+from spectro.corpus.bundles import read_bundle, read_described
 from spectro.corpus.demo import Demo, write_demo
 from spectro.corpus.folders import Finder, entry_at, walk
 from spectro.corpus.listing import Listing, Progress, SourceOptions
-from spectro.corpus.tables import read_table, table_entries
 from spectro.errors import SourceError
 from spectro.hub_access import is_repo_id
 
@@ -43,7 +42,11 @@ def hub_repo(source: Source) -> str | None:
     if not isinstance(source, str) or os.path.exists(as_path(source)):
         return None
     repo = source.strip().removeprefix(_HUB_PAGE)
-    return repo if is_repo_id(repo) and Path(repo).suffix.lower() not in (*READERS, *AUDIO_SUFFIXES, ".zip") else None
+    return (
+        repo
+        if is_repo_id(repo) and Path(repo).suffix.lower() not in (*ANNOTATION_SUFFIXES, *AUDIO_SUFFIXES, ".zip")
+        else None
+    )
 
 
 def read_source(source: Source, options: SourceOptions, staging: Path, progress: Progress) -> Listing:
@@ -73,6 +76,10 @@ def _read_path(path: Path, options: SourceOptions, staging: Path, progress: Prog
     suffix = path.suffix.lower()
     if not os.path.exists(path):
         raise SourceError(f"{path} does not exist. Name a folder, a table, a zip, or a Hub dataset as user/name.")
+    if path.is_dir() and (options.annotations or options.audio_folder):
+        return _without_parents(
+            read_described(path, options, Finder(options.audio_folder or path, confined=False), kind="table")
+        )
     if path.is_dir():
         if (recordings := walk(path)) or not walk(path, [".parquet"]):
             return Listing(path, [entry_at(location) for location in recordings], {"kind": "folder"})
@@ -84,16 +91,22 @@ def _read_path(path: Path, options: SourceOptions, staging: Path, progress: Prog
         return read_bundle(staging, options)
     if suffix == ".parquet" and _holds_audio(path):
         return _read_parquet_dataset(path, options, staging, progress)
-    if suffix not in READERS:
-        raise SourceError(f"{path.name} is not a recording, a zip or a table ({', '.join(READERS)}).")
-    root = as_path(options.audio_folder or path.parent)
-    entries = table_entries(read_table(path, options.columns), Finder(root, confined=False))
-    # A name in a table or on the Hub must not give away the folders above the recordings.
-    if outside := [entry for entry in entries if os.path.isabs(entry.file)]:
+    if suffix not in ANNOTATION_SUFFIXES:
+        raise SourceError(
+            f"{path.name} is not a recording, a zip, a table or an annotation file ({', '.join(ANNOTATION_SUFFIXES)})."
+        )
+    finder, notes = Finder(options.audio_folder or path.parent, confined=False), list[str]()
+    entries = read_annotations(path, options, finder, notes)
+    return _without_parents(Listing(finder.root, entries, {"kind": "table"}, notes=notes))
+
+
+def _without_parents(listing: Listing) -> Listing:
+    """A name in a table or on the Hub must not give away the folders above the recordings."""
+    if outside := [entry for entry in listing.entries if os.path.isabs(entry.file)]:
         common = os.path.commonpath([os.path.dirname(entry.file) for entry in outside])
         for entry in outside:
             entry.file = Path(entry.file).relative_to(common).as_posix()
-    return Listing(root, entries, {"kind": "table"})
+    return listing
 
 
 def _holds_audio(path: Path) -> bool:

@@ -25,7 +25,7 @@ class Embedded:
     parts: dict[str, Floats]
     """(clips, size) in fp16, named as `Views` are."""
     signals: Floats
-    """(clips, 2): the peak in dB below full scale, and how far the sound rises above its floor in dB."""
+    """(clips, 4): the peak in dB below full scale, `contrast_db`, the clipped samples, and `edge_db`."""
     failed: Mask
     """(clips,): those that could not be decoded."""
 
@@ -56,7 +56,7 @@ class Embedder:
 
     @torch.inference_mode()
     def embed(self, spans: Sequence[Span], hearing: Hearing) -> Embedded:
-        signals: list[tuple[float, float]] = []
+        signals: list[tuple[float, ...]] = []
         failed = []
         waiting: dict[int, list[tuple[int, Piece]]] = defaultdict(list)
         owners: list[int] = []
@@ -73,7 +73,7 @@ class Embedder:
         for clips in decode_batches(spans, hearing):
             for clip in clips:
                 index, activity = len(signals), find_activity(clip.samples)
-                signals.append((20 * np.log10(clip.peak + 1e-9), activity.contrast_db))
+                signals.append((20 * np.log10(clip.peak + 1e-9), activity.contrast_db, clip.clipped, activity.edge_db))
                 failed.append(clip.error is not None)
                 for piece in cut_pieces(clip.samples, activity):
                     length = len(piece.samples)

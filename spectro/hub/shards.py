@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import datasets
-import numpy as np
 
 from spectro.audio.decode import Span, read
 
@@ -13,12 +12,12 @@ SHARD_BYTES = 200 * 2**20
 _ROW_GROUP = 100  # What the Hub's viewer wants for audio.
 
 
-def dataset_features(classes: Sequence[str], fields: Sequence[str]) -> datasets.Features:
-    text = datasets.Value("string")
+def dataset_features(classes: Sequence[str], fields: Sequence[str], *, multi_label: bool) -> datasets.Features:
+    text, label = datasets.Value("string"), datasets.ClassLabel(names=list(classes))
     own = {
         "audio": datasets.Audio(),
         "clip_id": text,
-        "label": datasets.ClassLabel(names=list(classes)),
+        "label": datasets.List(label) if multi_label else label,
         "label_source": text,
     }
     return datasets.Features(
@@ -28,10 +27,8 @@ def dataset_features(classes: Sequence[str], fields: Sequence[str]) -> datasets.
 
 def audio_cell(span: Span, name: str, *, channel: int | None) -> dict[str, Any]:
     """Encoded afresh, so that it holds the clip's own sound and none of the recording's tags."""
-    sound = read(span, channel=channel)
-    fits_flac = np.abs(sound.samples).max() <= 1 and sound.rate <= 655_350
-    container, subtype = ("FLAC", "PCM_24") if fits_flac else ("WAV", "FLOAT")
-    return {"bytes": sound.encode(container, subtype), "path": f"{name}.{container.lower()}"}
+    content, suffix = read(span, channel=channel).encode_losslessly()
+    return {"bytes": content, "path": name + suffix}
 
 
 def write_shards(

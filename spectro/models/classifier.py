@@ -13,6 +13,7 @@ from spectro.arrays import Floats, Mask
 from spectro.audio.batches import Hearing
 from spectro.audio.decode import Span
 from spectro.models.recipe import Part, Recipe
+from spectro.outcomes import Outcomes
 
 FORMAT_VERSION = 1
 
@@ -31,11 +32,17 @@ class Config(Part):
     format_version: int = FORMAT_VERSION
     classes: list[str] = pydantic.Field(min_length=2)
     """In the order of the outputs."""
+    combinations: tuple[tuple[int, ...], ...] = ()
+    """The sets of several classes that it can answer with."""
     recipe: Recipe
     speed: pydantic.PositiveFloat = 1.0
     channel: pydantic.PositiveInt | None = None
     typical_clip_s: pydantic.PositiveFloat
     longest_clip_s: pydantic.PositiveFloat
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(len(self.classes), self.combinations)
 
     @property
     def hearing(self) -> Hearing:
@@ -54,7 +61,7 @@ class Lesson:
 
     examples: Sequence[Example]
     targets: Floats
-    """(examples, classes)."""
+    """(examples, outcomes)."""
     from_people: Mask
     groups: Sequence[str]
     seed: int = 0
@@ -100,7 +107,7 @@ class Classifier(ABC, Generic[Item]):
 
     @abstractmethod
     def _score(self, items: list[Item]) -> Floats:
-        """(items, classes) probabilities."""
+        """(items, outcomes) probabilities."""
 
     def prepared(self, examples: Sequence[Example], memo: Memo) -> list[Item | None]:
         recipe = self.config.recipe
@@ -119,8 +126,8 @@ class Classifier(ABC, Generic[Item]):
         return [item for item in items if item is not None], lesson.only(np.array([item is not None for item in items]))
 
     def probabilities(self, examples: Sequence[Example], memo: Memo | None = None) -> Floats:
-        """(examples, classes). A clip that cannot be decoded gets zeros."""
-        result = np.zeros((len(examples), len(self.config.classes)), np.float32)
+        """(examples, outcomes). A clip that cannot be decoded gets zeros."""
+        result = np.zeros((len(examples), len(self.config.outcomes)), np.float32)
         for start in range(0, len(examples), _CHUNK):
             items = self.prepared(examples[start : start + _CHUNK], memo or Memo(0))
             if rows := [row for row, item in enumerate(items, start) if item is not None]:

@@ -22,7 +22,7 @@ class Cnn(Classifier[Frames]):
     def __init__(self, config: Config, saved: Tensors | None = None) -> None:
         super().__init__(config)
         try:
-            self.scorer = Scorer(config.recipe, len(config.classes), under("pictures.", saved) if saved else None)
+            self.scorer = Scorer(config.recipe, config.outcomes, under("pictures.", saved) if saved else None)
         except RuntimeError as error:
             raise ModelError(
                 f"The {config.recipe.network.name} network needs larger pictures. Set a longer input.window_s."

@@ -46,7 +46,11 @@ def explain(classifier: Classifier[Any], example: Example, label: str | None, me
     [frames] = cnn.prepared([example], memo or Memo(0))
     if frames is None:
         raise AudioError(example.span.path, "it cannot be decoded")
-    number = config.classes.index(label) if label is not None else int(scorer.probabilities([frames]).argmax())
+    number = (
+        config.classes.index(label)
+        if label is not None
+        else int((scorer.probabilities([frames]) @ config.outcomes.membership).argmax())
+    )
     settings = config.recipe.input
     bars = 0 if settings.rows == "spectrogram" else 2 * BAR_HEIGHT
     rows = bars + (0 if settings.rows == "speaker" else pictures.bands)

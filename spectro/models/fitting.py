@@ -16,6 +16,7 @@ from spectro.models.cnn import Cnn
 from spectro.models.kinds import build
 from spectro.models.loop import planned_steps, seconds_per_step
 from spectro.models.recipe import Recipe
+from spectro.outcomes import Outcomes
 
 _SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 0.25, 10.0
 _FOCUSED_FRAMES = 128
@@ -24,7 +25,13 @@ _MAX_FRAME_BYTES = 2**30
 
 
 def configure(
-    recipe: Recipe, examples: Sequence[Example], *, classes: list[str], hearing: Hearing, encoder: str
+    recipe: Recipe,
+    examples: Sequence[Example],
+    *,
+    classes: list[str],
+    outcomes: Outcomes,
+    hearing: Hearing,
+    encoder: str,
 ) -> Config:
     """Fill in what a recipe leaves to the corpus: the window's length and the encoder."""
     lengths_s = [example.span.duration_s or 0.0 for example in examples]
@@ -46,6 +53,7 @@ def configure(
 
     return Config(
         classes=classes,
+        combinations=outcomes.combinations,
         recipe=completed(recipe),
         speed=hearing.speed,
         channel=hearing.channel,

@@ -54,7 +54,7 @@ def train_network(scorer: Scorer, config: Config, clips: list[Frames], lesson: L
             part[0] for part in torch.std_mean(sample, (0, 2, 3), keepdim=True)
         )
         scorer.pictures.spread.clamp_(min=1e-3)
-    stepper = _Stepper(scorer, config, _class_weights(config, lesson.targets[rows]))
+    stepper = _Stepper(scorer, config, _class_weights(config, lesson.targets[rows] @ config.outcomes.membership))
     total, step = planned_steps(schedule, len(rows)), 0
     cycle = (
         torch.optim.lr_scheduler.OneCycleLR(stepper.optimiser, schedule.learning_rate, total + 1)
@@ -97,7 +97,7 @@ def seconds_per_step(scorer: Scorer, config: Config, clip: Frames) -> float:
     times: list[float] = []
     while len(times) < 2 or (len(times) < 8 and sum(times) < 1):
         start = time.perf_counter()
-        stepper.step([scorer.pictures.window(clip, 0)] * tried, np.full((tried, classes), 1 / classes))
+        stepper.step([scorer.pictures.window(clip, 0)] * tried, np.eye(len(config.outcomes))[[0] * tried])
         times.append(time.perf_counter() - start)
     return float(np.median(times[1:])) * size / tried
 
@@ -114,7 +114,11 @@ class _Stepper:
             torch.stack(windows).to(scorer.device).float(), torch.randint(2**30, (len(windows),))
         )
         batch[:, : pictures.bands] = augment.distort(batch[:, : pictures.bands], how)
-        batch, targets = augment.mix(batch, torch.tensor(soft_targets, dtype=torch.float32, device=scorer.device), how)
+        batch, targets = augment.mix(
+            batch,
+            torch.tensor(soft_targets @ scorer.outcomes.membership, dtype=torch.float32, device=scorer.device),
+            how,
+        )
 
         def mask_early(number: int, values: torch.Tensor) -> torch.Tensor:
             return augment.mixture_masking(values, how.mixture_masking if number < 2 else 0)
@@ -122,11 +126,11 @@ class _Stepper:
         finished = mask_early(0, pictures.finish(batch)).contiguous(memory_format=torch.channels_last)
         with fast_precision(scorer.device):
             logits = scorer.network(finished, mask_early).float()
-        if self._recipe.schedule.loss == "cross-entropy":
+        if self._recipe.schedule.loss == "cross-entropy" and not scorer.outcomes.combinations:
             losses = functional.cross_entropy(logits, targets, reduction="none")
         else:
             losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(1)
-        loss = (losses * (targets @ self._class_weights)).mean()
+        loss = (losses * (targets @ self._class_weights) / targets.sum(1)).mean()
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()

@@ -43,7 +43,7 @@ class Prediction:
     spans: list[Span]
     """The windows that could be decoded. If there are none, `problem` says why."""
     probabilities: Floats
-    """(windows, classes)."""
+    """(windows, outcomes)."""
     problem: str | None = None
 
 
@@ -68,7 +68,7 @@ class Model:
         Folders are searched. A recording that cannot be read has no label, and a `problem` column then says why.
         """
         found = list(self.predictions(files, fields=fields))
-        means = [p.probabilities.mean(0) if p.spans else np.full(len(self.classes), np.nan) for p in found]
+        means = [p.probabilities.mean(0) if p.spans else np.full(len(self.config.outcomes), np.nan) for p in found]
         table = self._table({"file": [p.file for p in found]}, means)
         return table.assign(problem=[p.problem for p in found]) if any(p.problem for p in found) else table
 
@@ -80,6 +80,36 @@ class Model:
             name: [place[index] for place in places] for index, name in enumerate(("file", "start_s", "duration_s"))
         }
         return self._table(columns, [row for p in found for row in p.probabilities])
+
+    def events(self, files: Files, *, ignore: Sequence[str] = (), fields: Fields = None) -> "pd.DataFrame":
+        """One row for each run of neighbouring windows that hold a class: file, start_s, duration_s, label, confidence.
+
+        `ignore` names the classes that mean "nothing". Where windows overlap, the boundary lies midway.
+        """
+        import pandas as pd
+
+        if strays := set(ignore) - set(self.classes):
+            raise ModelError(f"The model has no class {min(strays)!r}. It has: {', '.join(self.classes)}.")
+        membership, rows = self.config.outcomes.membership, []
+        for found in filter(lambda found: found.spans, self.predictions(files, fields=fields)):
+            starts = np.array([span.start_s for span in found.spans])
+            ends = starts + [span.duration_s for span in found.spans]
+            edges = np.r_[starts[0], (ends[:-1] + starts[1:]) / 2, ends[-1]].round(6)
+            holds, shares = membership[found.probabilities.argmax(1)] > 0, found.probabilities @ membership
+            for number, name in enumerate(self.classes):
+                runs = np.flatnonzero(np.diff(holds[:, number] & (name not in ignore), prepend=False, append=False))
+                rows += [
+                    (
+                        found.file,
+                        edges[first],
+                        round(edges[stop] - edges[first], 6),
+                        name,
+                        shares[first:stop, number].mean(),
+                    )
+                    for first, stop in runs.reshape(-1, 2)
+                ]
+        table = pd.DataFrame(rows, columns=["file", "start_s", "duration_s", "label", "confidence"])
+        return table.sort_values(["file", "start_s"], kind="stable", ignore_index=True)
 
     def predictions(self, files: Files, *, fields: Fields = None) -> Iterator[Prediction]:
         """Raises the first file's error if not one of them can be read."""
@@ -170,9 +200,12 @@ class Model:
     def _table(self, columns: dict[str, Any], rows: list[Floats]) -> "pd.DataFrame":
         import pandas as pd
 
-        values = np.array(rows, float).reshape(-1, len(self.classes))
-        labels = [None if np.isnan(row[0]) else self.classes[row.argmax()] for row in values]
-        shares = {f"p_{name}": column for name, column in zip(self.classes, values.T, strict=True)}
+        outcomes = self.config.outcomes
+        values, names = np.array(rows, float).reshape(-1, len(outcomes)), outcomes.names(self.classes)
+        labels = [None if np.isnan(row[0]) else names[row.argmax()] for row in values]
+        shares = {
+            f"p_{name}": column for name, column in zip(self.classes, (values @ outcomes.membership).T, strict=True)
+        }
         return pd.DataFrame(columns | {"label": labels, "confidence": values.max(1)} | shares)
 
 

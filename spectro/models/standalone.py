@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).parents[1]
 _MODULES = (
     "arrays",
     "errors",
+    "outcomes",
     "hardware",
     "audio/channels",
     "audio/decode",

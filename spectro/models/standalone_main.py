@@ -11,6 +11,7 @@ from spectro.arrays import under
 from spectro.audio.batches import Hearing, decode_batches
 from spectro.audio.decode import Span
 from spectro.models.scorer import Scorer
+from spectro.outcomes import Outcomes
 
 
 def predict(file: str) -> dict[str, float]:
@@ -18,13 +19,14 @@ def predict(file: str) -> dict[str, float]:
     folder = Path(__file__).parent
     config = json.loads((folder / "config.json").read_bytes(), object_hook=lambda values: SimpleNamespace(**values))
     weights = safetensors.torch.load_file(folder / "model.safetensors")
-    scorer = Scorer(config.recipe, len(config.classes), under("pictures.", weights))
+    outcomes = Outcomes(len(config.classes), config.combinations)
+    scorer = Scorer(config.recipe, outcomes, under("pictures.", weights))
     scorer.load_state_dict(weights)
     [[clip]] = decode_batches([Span(Path(file))], Hearing(config.recipe.input.rate, config.speed, config.channel))
     if clip.error:
         raise clip.error
     [row] = scorer.probabilities([scorer.pictures.frames(clip.samples, {})])
-    return dict(zip(config.classes, row.tolist(), strict=True))
+    return dict(zip(config.classes, (row @ outcomes.membership).tolist(), strict=True))
 
 
 if __name__ == "__main__":

@@ -32,14 +32,14 @@ class Svm(Classifier[Floats]):
         mean, spread = values.mean(0), values.std(0) + 1e-6
         values = (values - mean) / spread
         gram, folds = _kernel(values, values), np.random.default_rng(lesson.seed).permutation(len(values)) % _FOLDS
-        unseen = np.zeros(lesson.targets.shape)
+        unseen, outcomes = np.zeros((len(values), len(self.config.classes))), self.config.outcomes
         for fold in range(_FOLDS):
             rest = folds != fold
             coefficients, offsets = self._solve(gram[np.ix_(rest, rest)], labels[rest])
             unseen[~rest] = gram[np.ix_(~rest, rest)] @ coefficients + offsets
             progress((fold + 1) / (_FOLDS + 1), None)
         coefficients, offsets = self._solve(gram, labels)
-        sharpness, support = fit_sharpness(unseen, labels), coefficients.any(1)
+        sharpness, support = fit_sharpness(outcomes.summed(unseen), labels), coefficients.any(1)
         self._arrays = {"mean": mean, "spread": spread, "support": values[support]}
         self._arrays |= {"coefficients": coefficients[support] * sharpness, "offsets": offsets * sharpness}
 
@@ -58,8 +58,10 @@ class Svm(Classifier[Floats]):
 
         classes = len(self.config.classes)
         coefficients, offsets = np.zeros((len(labels), classes)), np.full(classes, -1.0)
-        for label in np.unique(labels) if len(set(labels)) > 1 else ():
-            machine = SVC(C=_PENALTY, kernel="precomputed").fit(gram, labels == label)
+        holds = self.config.outcomes.membership[labels] > 0
+        offsets[holds.all(0)] = 1.0
+        for label in np.flatnonzero(holds.any(0) & ~holds.all(0)):
+            machine = SVC(C=_PENALTY, kernel="precomputed").fit(gram, holds[:, label])
             coefficients[machine.support_, label], offsets[label] = machine.dual_coef_[0], machine.intercept_[0]
         return coefficients, offsets
 
@@ -75,7 +77,7 @@ class Svm(Classifier[Floats]):
     def _score(self, items: list[Floats]) -> Floats:
         saved = self._arrays
         similarity = _kernel((np.stack(items) - saved["mean"]) / saved["spread"], saved["support"])
-        return softmax(similarity @ saved["coefficients"] + saved["offsets"], axis=1)
+        return softmax(self.config.outcomes.summed(similarity @ saved["coefficients"] + saved["offsets"]), axis=1)
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:

@@ -41,11 +41,11 @@ class Transfer(Classifier[Embedding]):
         items, lesson = self.readable(lesson, memo)
         order = np.random.default_rng(lesson.seed).permutation(len(items))
         self._space = fit_space(_stacked([items[row] for row in order[:LANDMARKS]]))
-        labels, classes = lesson.targets.argmax(1)[order], len(self.config.classes)
+        labels, outcomes = lesson.targets.argmax(1)[order], self.config.outcomes
         learner = FastLearner(features_in(self._space, _stacked([items[row] for row in order])).views)
-        sharpness = fit_sharpness(learner.fit(np.arange(len(labels)), labels, classes=classes).scores, labels)
-        support, coefficients = learner.head(np.eye(classes, dtype=np.float32)[labels] - 1 / classes)
-        self._head = {"support": support, "coefficients": coefficients * sharpness}
+        sharpness = fit_sharpness(learner.fit(np.arange(len(labels)), labels, outcomes).scores, labels)
+        support, coefficients = learner.head(outcomes.membership[labels] - 1 / outcomes.classes)
+        self._head = {"support": support, "coefficients": coefficients, "sharpness": np.array([sharpness], np.float32)}
 
     def tensors(self) -> Tensors:
         arrays = {f"space.{name}": array for name, array in self._space.items()} | {
@@ -73,7 +73,8 @@ class Transfer(Classifier[Embedding]):
 
     def _score(self, items: list[Embedding]) -> Floats:
         views = features_in(self._space, _stacked(items)).views.reshape(len(items), -1)
-        return softmax(kernel(views @ self._head["support"].T) @ self._head["coefficients"], axis=1)
+        scores = kernel(views @ self._head["support"].T) @ self._head["coefficients"] + 1 / len(self.config.classes)
+        return softmax(self.config.outcomes.summed(scores, neutral=0.5) * self._head["sharpness"], axis=1)
 
 
 def _stacked(items: list[Embedding]) -> Embedding:

@@ -1,4 +1,4 @@
-"""`evaluate` modules that work offline. Each takes probabilities, true class numbers and a weight for each clip."""
+"""`evaluate` modules that work offline. Each takes probabilities, true outcomes and a weight for each clip."""
 
 from typing import Any
 
@@ -12,8 +12,10 @@ from spectro.report.intervals import weighted_share
 
 
 class _Weighted(evaluate.Metric):
-    def __init__(self) -> None:
+    def __init__(self, membership: Floats) -> None:
+        """`membership` is (outcomes, classes). With one label on each clip it is the identity."""
         super().__init__(keep_in_memory=True)
+        self._membership = membership
 
     def _info(self) -> Any:
         number = datasets.Value("float64")
@@ -40,10 +42,15 @@ class Confusion(_Weighted):
     """The confusion matrix and all that follows from it, per class and averaged."""
 
     def _measure(self, probabilities: Floats, truth: Ints, weights: Floats) -> dict[str, Any]:
-        predicted, classes = probabilities.argmax(1), range(probabilities.shape[1])
-        matrix = np.zeros((len(classes), len(classes)))
+        predicted, matrix = probabilities.argmax(1), np.zeros((probabilities.shape[1],) * 2)
         np.add.at(matrix, (truth, predicted), weights)
-        hits, true, said = matrix.diagonal(), matrix.sum(1), matrix.sum(0)
+        is_true, is_said = self._membership[truth].T > 0, self._membership[predicted].T > 0
+        hits, true, said, classes = (
+            (is_true & is_said) @ weights,
+            is_true @ weights,
+            is_said @ weights,
+            range(len(is_true)),
+        )
         ratios = {
             "precision": hits / said.clip(1e-12),
             "recall": hits / true.clip(1e-12),
@@ -52,9 +59,9 @@ class Confusion(_Weighted):
         present = true + said > 0
         return {
             "confusion": matrix.tolist(),
-            "precision": [weighted_share(truth == c, weights * (predicted == c)) for c in classes],
-            "recall": [weighted_share(predicted == c, weights * (truth == c)) for c in classes],
-            "specificity": [weighted_share(predicted != c, weights * (truth != c)) for c in classes],
+            "precision": [weighted_share(is_true[c], weights * is_said[c]) for c in classes],
+            "recall": [weighted_share(is_said[c], weights * is_true[c]) for c in classes],
+            "specificity": [weighted_share(~is_said[c], weights * ~is_true[c]) for c in classes],
             "f1": [float(ratios["f1"][c]) if present[c] else None for c in classes],
             "macro": {name: float(values[present].mean()) for name, values in ratios.items()},
             "weighted": {name: float(np.average(values, weights=true)) for name, values in ratios.items()},
@@ -66,11 +73,9 @@ class Roc(_Weighted):
 
     def _measure(self, probabilities: Floats, truth: Ints, weights: Floats) -> dict[str, Any]:
         curves: list[tuple[Floats, Floats] | None] = []
-        for label, scores in enumerate(probabilities.T):
+        for holds, scores in zip(self._membership[truth].T > 0, (probabilities @ self._membership).T, strict=True):
             rank = np.unique(-scores, return_inverse=True)[1]
-            false, true = (
-                np.append(0, np.bincount(rank, weights * side).cumsum()) for side in (truth != label, truth == label)
-            )
+            false, true = (np.append(0, np.bincount(rank, weights * side).cumsum()) for side in (~holds, holds))
             curves.append((false / false[-1], true / true[-1]) if false[-1] and true[-1] else None)
         return {"roc": curves, "auc": [curve and float(np.trapezoid(curve[1], curve[0])) for curve in curves]}
 
@@ -86,8 +91,8 @@ class Calibration(_Weighted):
         }
 
 
-def measure(probabilities: Floats, truth: Ints, weights: Floats) -> dict[str, Any]:
-    modules = evaluate.combine([Accuracy(), Confusion(), Roc(), Calibration()])
+def measure(probabilities: Floats, truth: Ints, weights: Floats, membership: Floats) -> dict[str, Any]:
+    modules = evaluate.combine([module(membership) for module in (Accuracy, Confusion, Roc, Calibration)])
     return dict(
         modules.compute(predictions=probabilities.tolist(), references=truth.tolist(), weights=weights.tolist())
     )

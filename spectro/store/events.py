@@ -68,6 +68,26 @@ class LabelsImported(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GridJudged(Event):
+    """A screenful at once: the clips that are of a class, and those that are not."""
+
+    class_id: str
+    confirmed: list[str]
+    rejected: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipsAdded(Event):
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipsExcluded(Event):
+    clips: list[str]
+    excluded: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class BoundChosen(Event):
     max_error: float
 
@@ -107,6 +127,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "class_renamed": ClassRenamed,
     "class_merged": ClassMerged,
     "labels_imported": LabelsImported,
+    "grid_judged": GridJudged,
+    "clips_added": ClipsAdded,
+    "clips_excluded": ClipsExcluded,
     "bound_chosen": BoundChosen,
     "audit_started": AuditStarted,
     "audit_ended": AuditEnded,

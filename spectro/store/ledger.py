@@ -39,6 +39,12 @@ class Ledger:
         """Clips whose answer was undone and not yet given again, with who undid it."""
         self.imported: dict[str, Imported] = {}
         self.imports = 0
+        self.grids: dict[str, events.GridJudged] = {}
+        self.combinations: dict[frozenset[str], None] = {}
+        """Every set of several classes that was ever given to a clip, oldest first."""
+        self.excluded: set[str] = set()
+        self.clips = 0
+        """How many clips there were when some were last added."""
         self.max_error: float | None = None
         self.audit: AuditStarted | None = None
         self.audits: list[FinishedAudit] = []
@@ -67,14 +73,29 @@ class Ledger:
         match event:
             case Answered():
                 self.answers[event.id] = event
+                self._note_combinations([event.classes])
                 self._history.setdefault(event.clip, []).append(event)
                 self._settle(event.clip)
             case events.Undone() if event.target in self.answers:
                 answer = self.answers.pop(event.target)
                 self._history[answer.clip].remove(answer)
                 self.reopened.pop(answer.clip, None)
-                self.reopened[answer.clip] = event.reviewer
+                if answer.clip not in self.excluded:
+                    self.reopened[answer.clip] = event.reviewer
                 self._settle(answer.clip)
+            case events.Undone() if event.target in self.grids:
+                del self.grids[event.target]
+                self._lapse("a grid was undone")
+            case events.GridJudged():
+                self.grids[event.id] = event
+                self._lapse("labels were confirmed in a grid")
+            case events.ClipsAdded():
+                self.clips = event.total
+                self._lapse("clips were added")
+            case events.ClipsExcluded():
+                self.excluded = self.excluded | set(event.clips) if event.excluded else self.excluded - set(event.clips)
+                self.reopened = {clip: who for clip, who in self.reopened.items() if clip not in self.excluded}
+                self._lapse(f"clips were {'excluded' if event.excluded else 'taken back'}")
             case events.ClassAdded():
                 self._name(event.class_id, event.name)
                 self._lapse(f"the class {event.name} was added")
@@ -85,7 +106,10 @@ class Ledger:
                 self._merged = {old: event.into if new == event.class_id else new for old, new in self._merged.items()}
                 self._merged[event.class_id] = event.into
             case events.LabelsImported():
-                self.imported |= {clip: Imported(classes, event.trust) for clip, classes in event.labels.items()}
+                for clip, classes in event.labels.items():
+                    if event.trust != "model" or clip not in self.imported or self.imported[clip].trust == "model":
+                        self.imported[clip] = Imported(classes, event.trust)
+                self._note_combinations(event.labels.values())
                 self.imports += 1
                 self._lapse("labels were imported")
             case events.BoundChosen():
@@ -97,6 +121,9 @@ class Ledger:
                 self.audit = None
                 if event.outcome == "passed":
                     self.passed, self.lapsed = self.audits[-1], None
+
+    def _note_combinations(self, labels: Iterable[list[str]]) -> None:
+        self.combinations |= {frozenset(classes): None for classes in labels if len(classes) > 1}
 
     def _name(self, class_id: str, name: str) -> None:
         self.classes[class_id] = name

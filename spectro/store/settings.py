@@ -1,6 +1,7 @@
 """What was chosen when a project was made. The field names are part of the project format."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,9 @@ class Settings:
     """The folder that recordings are found from: absolute, or relative to the project for audio kept inside it."""
     origin: dict[str, str] = field(default_factory=dict)
     """Where the audio came from: `kind`, and for a Hub dataset `repo`, `revision` and `license`."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    arrangement: dict[str, Any] = field(default_factory=dict)
+    """How the source was read and cut, so that later recordings are treated alike."""
     fields: list[str] = field(default_factory=list)
     group: str | None = None
     expected: str | None = None

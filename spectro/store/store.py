@@ -11,12 +11,14 @@ import numpy as np
 
 from spectro.arrays import Ints
 from spectro.audio.decode import Span
-from spectro.clips import ClipRecord
+from spectro.clips import ClipRecord, Recording
 from spectro.errors import ProjectError
 from spectro.store.database import Database
 from spectro.store.events import Event
 from spectro.store.ledger import Ledger
 from spectro.store.settings import Settings
+
+_IN_PROJECT = "project:"
 
 
 class Store:
@@ -54,8 +56,21 @@ class Store:
             )
 
     def span(self, clip: ClipRecord) -> Span:
-        path = self.folder / self.settings.root / self.recordings[clip.file].location
-        return Span(path, clip.start_s, clip.duration_s)
+        location = self.recordings[clip.file].location
+        base = self.folder if location.startswith(_IN_PROJECT) else self.folder / self.settings.root
+        return Span(base / location.removeprefix(_IN_PROJECT), clip.start_s, clip.duration_s)
+
+    def own_location(self, path: Path) -> str:
+        """The location of audio that is kept in the project, though the first source's is not."""
+        return _IN_PROJECT + path.relative_to(self.folder).as_posix()
+
+    def is_under_root(self, recording: Recording) -> bool:
+        return not recording.location.startswith(_IN_PROJECT) and not Path(recording.location).is_absolute()
+
+    def add_clips(self, recordings: list[Recording], clips: list[ClipRecord], *, fields: list[str]) -> None:
+        with self.writing():
+            self._database.write_corpus(recordings, clips)
+            self.change_settings(fields=list(dict.fromkeys([*self.settings.fields, *fields])))
 
     @contextmanager
     def reading(self) -> Iterator[Ledger]:
@@ -63,6 +78,10 @@ class Store:
         with self._lock:
             for event in self._database.events(after=self._ledger.revision):
                 self._ledger.apply(event)
+            if self._ledger.clips > len(self.clips):
+                raise ProjectError(
+                    f"Recordings were added to {self.folder.name} since it was opened here. Open it again."
+                )
             yield self._ledger
 
     @contextmanager

@@ -24,8 +24,8 @@ def record(store: Store, events: Sequence[Answered | Undone]) -> None:
 def check(store: Store, ledger: Ledger, answer: Answered) -> None:
     if answer.clip not in store.rows:
         raise ProjectError(f"The project has no readable clip with the id {answer.clip!r}.")
-    if len(answer.classes) != (answer.answer == "label"):
-        raise ProjectError(f"A clip takes exactly one label, and {len(answer.classes)} were given.")
+    if bool(answer.classes) != (answer.answer == "label"):
+        raise ProjectError("A label needs at least one class. For clips with nothing in them, make a class of that.")
     if not set(answer.classes) <= ledger.class_numbers().keys():
         raise ProjectError("The answer names a class that this project does not have.")
 

@@ -66,7 +66,7 @@ def plan_audit(ledger: Ledger, labels: Labels, ranking: Ranking, readable: Mask)
     pool = labels.open & readable
     deliverable = int(pool.sum() + ((labels.given >= 0) & ~labels.open).sum())
     target = target_of(ledger)
-    counts = np.bincount(proposed[proposed >= 0], minlength=len(labels.class_ids)).tolist()
+    counts = labels.class_counts(proposed)
     budget = audit.error_budget(target, deliverable, class_counts=() if ledger.max_error else counts)
     last = ledger.audits[-1] if ledger.audits else None
     # A looser bound is a new question, and need not wait.
@@ -84,15 +84,15 @@ def plan_audit(ledger: Ledger, labels: Labels, ranking: Ranking, readable: Mask)
     )
 
 
-def start(store: Store, ledger: Ledger, plan: Plan) -> None:
-    class_ids, rows = list(ledger.classes), np.flatnonzero(plan.pool)
+def start(store: Store, ledger: Ledger, labels: Labels, plan: Plan) -> None:
+    rows = np.flatnonzero(plan.pool)
     if (plan.labels[rows] < 0).any():
         raise ProjectError("Some clips have no label to audit yet. Label a few clips, and let the embedding finish.")
     # Its own stream of random numbers: the order must not follow that of the first labels or of another audit.
     order = np.random.default_rng([store.settings.seed, ledger.revision, 1]).permutation(rows)
     store.append(
         AuditStarted(
-            pool={store.playable[row].id: [class_ids[plan.labels[row]]] for row in rows},
+            pool={store.playable[row].id: labels.ids_of(plan.labels[row]) for row in rows},
             order=[store.playable[row].id for row in order],
             target=plan.target,
             max_error=plan.max_error,

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from spectro.active.audit import CONFIDENCE
 from spectro.arrays import Ints
 from spectro.store.ledger import Ledger
+from spectro.workflows.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,9 @@ class Certificate:
     @property
     def methods(self) -> str:
         """For a paper's methods section."""
-        text = f"Of {self.clips:,} clips, {self.reviewed:,} were labelled by ear"
+        text = f"Of {self.clips:,} clips, {self.reviewed:,} were labelled one by one, by ear"
         text += (
-            "."
-            if self.reviewed >= self.clips
-            else "; the others kept an imported label or took a classifier's (spectro)."
+            "." if self.reviewed >= self.clips else "; the others were labelled in bulk or by a classifier (spectro)."
         )
         if self.audited:
             text += (
@@ -67,18 +64,18 @@ class Certificate:
         return text
 
 
-def certificate_of(ledger: Ledger, delivered: Ints) -> Certificate | None:
+def certificate_of(ledger: Ledger, labels: Labels, delivered: Ints) -> Certificate | None:
     """None while a clip whose answer was undone waits for a new one: the audit counted on that answer."""
     if not ledger.passed or ledger.reopened:
         return None
     start, end = ledger.passed.start, ledger.passed.end
-    counts = np.bincount(delivered[delivered >= 0], minlength=len(ledger.classes)).tolist()
+    counts = labels.class_counts(delivered)
     return Certificate(
         max_error=start.max_error,
         confidence=CONFIDENCE,
         max_wrong=start.budget,
-        clips=sum(counts),
-        reviewed=sum(verdict.answer == "label" for verdict in ledger.verdicts.values()),
+        clips=int((delivered >= 0).sum()),
+        reviewed=labels.count,
         audited=end.draws,
         mismatches=end.mismatches,
         unlabelled=end.unlabelled,

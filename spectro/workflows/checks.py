@@ -12,6 +12,8 @@ from spectro.workflows.embedding import Embeddings
 from spectro.workflows.labels import NONE, Labels
 from spectro.workflows.ranking import Ranking
 
+FLAGS = ("silent", "clipped", "cut-off", "duplicate")
+
 _PATIENCE = {"silent": 3, "outlier": 3, "like-broken": 5}
 """A kind of suspect is left alone once this many in a row have turned out fine."""
 _CHECKS_PER_GROUP = 2
@@ -21,6 +23,7 @@ _SMALL_GROUP = 20
 class Checks:
     def __init__(self, store: Store, chance: Floats) -> None:
         self._store, self._chance = store, chance
+        self.flags: dict[str, Mask] = {name: np.zeros(len(chance), bool) for name in FLAGS}
         self._silent: Ints = np.empty(0, int)
         self._outliers: Ints = np.empty(0, int)
 
@@ -28,8 +31,15 @@ class Checks:
         rows = np.flatnonzero(embeddings.ready)
         if not len(rows):
             return
-        peak_db, contrast_db = embeddings.signals[rows].T
+        peak_db, contrast_db, clipped, edge_db = embeddings.signals[rows].T
         silent = suspects.silent(peak_db, contrast_db)
+        # Copies agree in every measure of the signal, whatever their names and tags.
+        measures = np.column_stack([embeddings.signals[rows], [self._store.playable[row].duration_s for row in rows]])
+        _, which, copies = np.unique(measures, axis=0, return_inverse=True, return_counts=True)
+        found = silent, clipped > 0, suspects.cut_off(edge_db, contrast_db), (copies[which] > 1) & (peak_db > -150)
+        self.flags = {
+            name: np.isin(np.arange(len(self._chance)), rows[mask]) for name, mask in zip(FLAGS, found, strict=True)
+        }
         self._silent = rows[silent][np.argsort((peak_db + contrast_db)[silent])]
         odd = np.where(silent, 0, suspects.spreads_out(embeddings.features.oddness[rows]))
         self._outliers = rows[odd > 0][np.argsort(-odd[odd > 0])]
@@ -44,6 +54,12 @@ class Checks:
     def before_audit(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
         pending = self.suspects(ranking, labels)
         pending |= {"group": self._unchecked_groups(labels), "second-look": self._contradictions(ranking, labels)}
+        # A clip that was rejected in a grid must not be delivered under that very class.
+        proposed = np.where(labels.imported >= 0, labels.imported, ranking.predicted)
+        denied = [
+            rows[labels.open[rows] & labels.holds(proposed[rows], number)] for number, rows in labels.rejected.items()
+        ]
+        pending["rejected"] = np.concatenate([np.empty(0, int), *denied])
         return {reason: rows for reason, rows in (pending | {"skipped": labels.skipped}).items() if len(rows)}
 
     def _unchecked_groups(self, labels: Labels) -> Ints:
@@ -67,7 +83,9 @@ class Checks:
             by_name |= {name: numbers[key] for name, key in ledger.names_ever.items()}
         expected = np.array([by_name.get(value, by_name.get(value.casefold(), -1)) for value in values])[codes]
         label = np.where(labels.imported >= 0, labels.imported, ranking.predicted)
-        differs: Mask = labels.open & ranking.scored & (expected >= 0) & (expected != label)
+        differs: Mask = (
+            labels.open & ranking.scored & (expected >= 0) & (labels.outcomes.membership[label, expected] == 0)
+        )
         rows = np.flatnonzero(differs)
         return rows[np.argsort(-ranking.doubt[rows])]
 

@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from spectro.active.space import LANDMARKS, Features, Space, features_in, fit_space
 from spectro.arrays import Floats, Ints, Mask
 from spectro.audio.batches import Hearing
+from spectro.audio.decode import Span, probe
 from spectro.errors import ProjectError
+from spectro.limits import MAX_CLIP_S
 from spectro.store.cache import Arrays, Cache
 from spectro.store.store import Store
 
@@ -82,6 +85,25 @@ class EmbeddingCache:
                 self._cache.write(f"shards/{number}", embedded.parts | extras)
             progress(done := done + len(rows), len(store.playable))
 
+    def example(self, path: Path) -> Floats:
+        """The views of a recording from outside the corpus."""
+        from spectro.encoders.embedder import Embedder
+
+        length_s = min(probe(path).duration_s, MAX_CLIP_S)
+        if not (space := self._cache.read("space")):
+            self._cache.drop("")
+            self.ensure()
+            space = self._cache.read("space") or {}
+        return features_in(
+            space, Embedder(self._encoder).embed([Span(path, 0.0, length_s)], hearing_of(self._store)).parts
+        ).views[0]
+
+    def remembered(self, name: str, make: Callable[[], Floats] | None = None) -> Floats | None:
+        """An array that follows from these embeddings. It is made if it is not there and `make` is given."""
+        if not (found := self._cache.read(name)) and make:
+            self._cache.write(name, found := {name: make()})
+        return found[name] if found else None
+
     def gather(self, done: int) -> Embeddings | None:
         """The features of the first `done` clips, as `compute` counts them. Each call only adds to the last."""
         count = -(-done // _SHARD)
@@ -98,6 +120,7 @@ class EmbeddingCache:
             self._space = fit_space(
                 {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0] if "/" in name}
             )
+            self._cache.write("space", self._space)
             self._fitted_on, self._loaded, self._arrays = landmark_shards, 0, {}
         for number in range(self._loaded, count):
             if not (shard := self._cache.read(f"shards/{number}")):

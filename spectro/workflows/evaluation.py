@@ -40,7 +40,10 @@ def judge(review: Review, labels: Labels, probabilities: Floats) -> Judgement:
     from spectro.report.metrics import measure  # Importing evaluate takes seconds.
 
     rows, names = np.flatnonzero(weights), labels.class_names
-    found = measure(probabilities[rows], labels.given[rows], weights[rows])
+    found = measure(probabilities[rows], labels.given[rows], weights[rows], labels.outcomes.membership)
+    matrix = np.array(found["confusion"])
+    shown = np.flatnonzero((matrix.sum(0) + matrix.sum(1) > 0) | (np.arange(len(matrix)) < len(names)))
+    found["confusion"] = matrix[np.ix_(shown, shown)].tolist()
     per_class = ("precision", "recall", "specificity", "f1", "auc")
     scores = Scores(
         **{key: found[key] for key in ("accuracy", "macro", "weighted", "confusion", "calibration_error")},
@@ -52,7 +55,7 @@ def judge(review: Review, labels: Labels, probabilities: Floats) -> Judgement:
         sampled=bool(weights.max() > 1),
     )
     drawn = {
-        "confusion": plots.confusion(scores.confusion, names),
+        "confusion": plots.confusion(scores.confusion, [labels.names[label] for label in shown]),
         "roc": plots.roc(found["roc"], found["auc"], names),
         "calibration": plots.calibration(found["reliability"]),
     }
@@ -74,8 +77,9 @@ def round_accuracy(review: Review) -> dict[int, Estimate]:
     if (weights := held_out_weights(review, labels)) is None:
         return {}
     found = {
-        done.number: weighted_share(done.probabilities(review.store).argmax(1) == labels.given, weights)
+        done.number: weighted_share(done.probabilities(labels).argmax(1) == labels.given, weights)
         for done in rounds.all_rounds(review.store)
+        if done.clips == len(weights)  # Adding clips may change the test set.
     }
     return {number: estimate for number, estimate in found.items() if estimate}
 
@@ -88,7 +92,10 @@ def mean_explanations(
         return []
     pictures, names = cnn.scorer.pictures, classifier.config.classes
     affordable = min(_EXPLAINED_CLIPS, _EXPLAINED_PIXELS // (pictures.shape[1] * pictures.shape[2]))
-    predicted, means = np.where(probabilities.any(1), probabilities.argmax(1), NONE), []
+    predicted, means = (
+        np.where(probabilities.any(1), (probabilities @ cnn.config.outcomes.membership).argmax(1), NONE),
+        [],
+    )
     for number in np.unique(predicted[predicted >= 0]):
         rows = np.random.default_rng(0).permutation(np.flatnonzero(predicted == number))[
             : max(affordable // len(names), 2)
@@ -124,5 +131,5 @@ def _shortcuts(review: Review, labels: Labels, accuracy: float | None) -> list[s
     }
     for name in settings.fields:
         if name not in (settings.group, settings.expected):
-            columns[f"The field {name}"] = [clip.fields[name] for clip in clips]
+            columns[f"The field {name}"] = [clip.fields.get(name, "") for clip in clips]
     return shortcut_warnings(columns, labels.given[rows], accuracy=accuracy)

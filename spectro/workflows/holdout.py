@@ -25,7 +25,7 @@ def split_of(store: Store) -> Split:
     settings, clips = store.settings, store.playable
     sounds = [f"{store.recordings[clip.file].fingerprint}@{clip.start_s}" for clip in clips]
     if settings.split:
-        test = np.array([clip.fields[settings.split].casefold() in _TEST_NAMES for clip in clips])
+        test = np.array([clip.fields.get(settings.split, "").casefold() in _TEST_NAMES for clip in clips])
         if test.any() and not test.all():
             return with_test_set(test, sounds, "the source's own test set")
     if settings.group or len({clip.file for clip in clips}) > 1:

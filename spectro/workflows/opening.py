@@ -4,15 +4,16 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from spectro.audio.decode import Sound, Span, read
-from spectro.clips import fingerprint
+from spectro.clips import Recording
 from spectro.corpus import demo
 from spectro.corpus.columns import find_column
 from spectro.corpus.index import Arrangement, Corpus, arrange, find_field, measure
@@ -31,7 +32,7 @@ from spectro.workflows.queue import check_strategy
 
 _log = logging.getLogger("spectro")
 _SPEED_SAMPLE = 48
-_AUDIO_FOLDER = "audio"
+AUDIO_FOLDER = "audio"
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,18 @@ class Choices:
     strategy: str = "diverse"
     learner: str = "fast"
     speed: float | None = None
-    channel: int | None = None
     retrain_every: int = 50
 
     def __post_init__(self) -> None:
         check_strategy(self.strategy)
+        check_trust(self.labels)
         how = self.arrangement
         rules = {
             "classes must be a list of names": not isinstance(self.classes, str),
-            "labels must be check, known or ignore": self.labels in ("check", "known", "ignore"),
             "learner must be fast or cnn": self.learner in ("fast", "cnn"),
             "seed must be 0 or more": self.seed >= 0,
             "speed must be between 1/128 and 128": self.speed is None or 1 / 128 <= self.speed <= 128,
-            "channel counts from 1": self.channel is None or self.channel >= 1,
+            "channel counts from 1": how.channel is None or how.channel >= 1,
             "retrain_every must be 1 or more": self.retrain_every >= 1,
             "window_s and hop_s must be over 0": all(value is None or value > 0 for value in (how.window_s, how.hop_s)),
         }
@@ -72,7 +72,16 @@ class Choices:
 class Draft:
     """A source that has been read. Audio that had to be fetched or unpacked waits in a temporary folder."""
 
-    def __init__(self, source: Source, options: SourceOptions, progress: Progress, *, near: Path) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: SourceOptions,
+        progress: Progress = lambda done, total: None,
+        *,
+        near: Path,
+        names: Mapping[str, Recording] | None = None,
+    ) -> None:
+        """Recordings in `names` have been measured before."""
         if options.limit is not None and options.limit < 1:
             raise SourceError("The row limit must be 1 or more.")
         parent = next(folder for folder in (near, *near.parents) if folder.is_dir())
@@ -80,21 +89,42 @@ class Draft:
             self._staging = tempfile.TemporaryDirectory(prefix=".spectro-", dir=parent)
         except OSError as error:
             raise ProjectError(f"Nothing can be saved in {parent} ({error.strerror}). Choose another place.") from error
-        self._audio = Path(self._staging.name, _AUDIO_FOLDER)
+        self._audio = Path(self._staging.name, AUDIO_FOLDER)
         self._audio.mkdir()
+        self._options = options
         try:
             self.listing = read_source(source, options, self._audio, progress)
             del self.listing.entries[options.limit or len(self.listing.entries) :]
-            self._recordings = measure(self.listing, progress)
+            known = {entry.file: names[entry.file] for entry in self.listing.entries if names and entry.file in names}
+            for entry in self.listing.entries:
+                if entry.file in known and not entry.location:
+                    entry.location, entry.problem = known[entry.file].location, None
+            unknown = [entry for entry in self.listing.entries if entry.file not in known]
+            self.recordings = known | measure(replace(self.listing, entries=unknown), progress)
         except BaseException:
             self.discard()
             raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.discard()
+
+    @property
+    def holds_audio(self) -> bool:
+        return self.listing.root == self._audio
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        self.recordings = {names[file]: replace(found, file=names[file]) for file, found in self.recordings.items()}
+        for entry in self.listing.entries:
+            entry.file = names[entry.file]
 
     def discard(self) -> None:
         self._staging.cleanup()
 
     def corpus(self, how: Arrangement) -> Corpus:
-        return arrange(self.listing, self._recordings, how)
+        return arrange(self.listing, self.recordings, how)
 
     def create(self, folder: Path, choices: Choices) -> Corpus:
         """The folder appears whole, or not at all."""
@@ -104,11 +134,16 @@ class Draft:
         if choices.labels == "ignore":
             corpus.labels, corpus.model_labels, corpus.statuses = {}, {}, {}
         names = _class_names(choices.classes, corpus)
-        own_audio = self.listing.root == self._audio
         settings = Settings(
             id=new_id(),
-            root=_AUDIO_FOLDER if own_audio else str(self.listing.root),
+            root=AUDIO_FOLDER if self.holds_audio else str(self.listing.root),
             origin=self.listing.origin,
+            reading={
+                "columns": self._options.columns,
+                "annotations": self._options.annotations,
+                "tier": self._options.tier,
+            },
+            arrangement=asdict(choices.arrangement),
             fields=corpus.fields,
             group=find_field(choices.group, corpus.fields, "group"),
             expected=find_field(choices.expected, corpus.fields, "expected"),
@@ -117,16 +152,16 @@ class Draft:
             encoder=canonical(choices.encoder),
             strategy=choices.strategy,
             learner=choices.learner,
-            speed=choices.speed or self.speed(corpus, choices.channel),
-            channel=choices.channel,
+            speed=choices.speed or self.speed(corpus, choices.arrangement.channel),
+            channel=choices.arrangement.channel,
             retrain_every=choices.retrain_every,
         )
         try:
             with staged(folder) as draft:
                 draft.mkdir()
                 _write(draft, settings, corpus, names, choices)
-                if own_audio:
-                    shutil.move(self._audio, draft / _AUDIO_FOLDER)
+                if self.holds_audio:
+                    shutil.move(self._audio, draft / AUDIO_FOLDER)
         except OSError as error:
             raise ProjectError(f"The project cannot be saved as {folder} ({error.strerror}).") from error
         return corpus
@@ -139,7 +174,7 @@ class Draft:
         def sounds() -> Iterator[Sound]:
             for index in np.random.default_rng(0).permutation(len(playable))[:_SPEED_SAMPLE]:
                 clip = playable[index]
-                path = self.listing.root / self._recordings[clip.file].location
+                path = self.listing.root / self.recordings[clip.file].location
                 with suppress(AudioError):
                     yield read(Span(path, clip.start_s, min(clip.duration_s, 10.0)), channel=channel)
 
@@ -148,11 +183,8 @@ class Draft:
 
 def create(folder: Path, source: Source, options: SourceOptions, choices: Choices) -> None:
     refuse_existing(folder)
-    draft = Draft(source, options, lambda done, total: None, near=folder.parent)
-    try:
+    with Draft(source, options, near=folder.parent) as draft:
         corpus = draft.create(folder, choices)
-    finally:
-        draft.discard()
     if unreadable := [clip for clip in corpus.clips if clip.problem]:
         first = unreadable[0]
         _log.warning(
@@ -204,13 +236,18 @@ def require_clips(corpus: Corpus) -> None:
 
 def _class_names(named: Sequence[str] | None, corpus: Corpus) -> list[str]:
     names = corpus.classes if named is None or not len(named) else [classes.clean_name(name) for name in named]
-    if strays := sorted({*corpus.labels.values(), *corpus.model_labels.values()} - set(names)):
+    if strays := sorted({name for own in (corpus.labels | corpus.model_labels).values() for name in own} - set(names)):
         raise SourceError(
             f"The source has labels that are not among the classes: {', '.join(strays[:8])}. "
             "Add them (classes can be merged later), or ignore the existing labels."
         )
     if len(names) < 2:
-        raise ProjectError("Name at least two classes, or take them from a column or from the folders.")
+        hint = (
+            f" The source has only {names[0]!r}; a background class can come from its gaps."
+            if names == corpus.classes != []
+            else ""
+        )
+        raise ProjectError(f"Name at least two classes, or take them from a column or from the folders.{hint}")
     return names
 
 
@@ -222,32 +259,27 @@ def _write(folder: Path, settings: Settings, corpus: Corpus, names: list[str], c
     database.close()
     store = Store(folder)
     try:
-        with store.writing() as ledger:
+        with store.writing():
             for name in names:
                 classes.add_class(store, name)
-            for labels, by_model in ((corpus.labels, False), (corpus.model_labels, True)):
-                if ids := {clip: [ledger.names_ever[name]] for clip, name in labels.items()}:
-                    store.append(
-                        LabelsImported(
-                            labels=ids, trust="model" if by_model else "known" if choices.labels == "known" else "check"
-                        )
-                    )
-            for clip, status in corpus.statuses.items():
-                store.append(
-                    Answered(clip=clip, answer="broken" if status == "broken" else "unsure", reason="imported")
-                )
+            store_labels(store, corpus, choices.labels)
             if choices.max_error is not None:
                 auditing.choose_bound(store, choices.max_error)
     finally:
         store.close()
 
 
-def relocate(store: Store, folder: Path) -> None:
-    """Point a project at its recordings' new folder, after checking that they are the same ones."""
-    sample = [store.recordings[clip.file] for clip in store.playable[:: max(len(store.playable) // 20, 1)]]
-    for recording in sample:
-        if not (path := folder / recording.location).is_file() or fingerprint(path) != recording.fingerprint:
-            raise ProjectError(
-                f"{folder} does not hold this project's {recording.location}. Name the folder that it was made from."
-            )
-    store.change_settings(root=str(folder))
+def check_trust(labels: str) -> None:
+    if labels not in ("check", "known", "ignore"):
+        raise ProjectError(f"labels is {labels!r}. It must be check, known or ignore.")
+
+
+def store_labels(store: Store, corpus: Corpus, trust: str) -> None:
+    with store.writing() as ledger:
+        for labels, by_model in ((corpus.labels, False), (corpus.model_labels, True)):
+            if ids := {clip: [ledger.names_ever[name] for name in names] for clip, names in labels.items()}:
+                store.append(
+                    LabelsImported(labels=ids, trust="model" if by_model else "known" if trust == "known" else "check")
+                )
+        for clip, status in corpus.statuses.items():
+            store.append(Answered(clip=clip, answer="broken" if status == "broken" else "unsure", reason="imported"))

@@ -34,6 +34,7 @@ def write_pictures(review: Review, folder: Path, kind: str) -> int:
             Recipe(name=kind, input=settings),
             examples,
             classes=review.labels().class_names,
+            outcomes=review.labels().outcomes,
             hearing=hearing_of(store),
             encoder="",
         )

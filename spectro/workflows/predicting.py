@@ -16,11 +16,14 @@ _SHOWN_CLASSES = 6
 def as_json(model: Model, file: str, fields: Mapping[str, str]) -> dict[str, Any]:
     found = _predict(model, file, fields)
 
+    outcomes = model.config.outcomes
+
     def answer(row: Any) -> dict[str, Any]:
+        shares = dict(zip(model.classes, (row @ outcomes.membership).tolist(), strict=True))
         return {
-            "label": model.classes[row.argmax()],
+            "label": outcomes.names(model.classes)[row.argmax()],
             "confidence": float(row.max()),
-            "probabilities": dict(zip(model.classes, row.tolist(), strict=True)),
+            "probabilities": shares,
         }
 
     windows = [
@@ -35,18 +38,22 @@ def illustrated(
 ) -> tuple[str, list[tuple[str, float]], list[str], dict[str, bytes]]:
     """The label, the likeliest classes, remarks, and plots."""
     found = _predict(model, file, fields)
-    mean, lines, drawn = found.probabilities.mean(0), [], {}
-    label = model.classes[mean.argmax()]
+    outcomes = model.config.outcomes
+    label, shares = (
+        outcomes.names(model.classes)[found.probabilities.mean(0).argmax()],
+        found.probabilities @ outcomes.membership,
+    )
+    mean, lines, drawn = shares.mean(0), [], {}
     if len(found.spans) > 1:
         lines.append(
             f"The mean of {len(found.spans):,} windows. The picture shows the one that speaks most for the answer."
         )
         drawn["timeline"] = plots.timeline(
-            [span.start_s + (span.duration_s or 0) / 2 for span in found.spans], found.probabilities, model.classes
+            [span.start_s + (span.duration_s or 0) / 2 for span in found.spans], shares, model.classes
         )
     if explained_network(model.classifier):
-        span = found.spans[int(found.probabilities[:, mean.argmax()].argmax())]
-        why = model.explain(span, label=label, fields=fields)
+        span = found.spans[int(shares[:, mean.argmax()].argmax())]
+        why = model.explain(span, label=model.classes[mean.argmax()], fields=fields)
         if "spectrogram" in why.shares:
             drawn["explanation"] = plots.explanation(replace(why, times_s=why.times_s + span.start_s))
         if len(why.shares) > 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectro.corpus.cells import READERS
+from spectro.corpus.annotations import ANNOTATION_SUFFIXES
 from spectro.corpus.folders import walk
 from spectro.corpus.index import Arrangement, Corpus
 from spectro.workflows.opening import Draft, require_clips
@@ -36,7 +36,8 @@ def preview(draft: Draft, how: Arrangement) -> Preview:
         "Sample rates": ", ".join(f"{rate / 1000:g}" for rate, _ in rates.most_common(4))
         + " kHz"
         + " and more" * (len(rates) > 4),
-        "Labelled already": f"{len(corpus.labels):,}",
+        "Labelled already": f"{len(corpus.labels):,}"
+        + f" (and {len(corpus.model_labels):,} by a model)" * bool(corpus.model_labels),
         "Unreadable": f"{len(corpus.clips) - len(clips):,}",
     }
     notes = list(corpus.notes)
@@ -44,15 +45,14 @@ def preview(draft: Draft, how: Arrangement) -> Preview:
         notes.append(
             f"These sounds are very {'low' if speed > 1 else 'high'}, so the model hears them at {speed:g} times speed."
         )
-    if draft.listing.origin["kind"] == "folder" and (
-        tables := [name for name in walk(draft.listing.root, READERS) if "/" not in name and not name.endswith(".txt")]
-    ):
+    if draft.listing.origin["kind"] == "folder" and (tables := walk(draft.listing.root, ANNOTATION_SUFFIXES)):
         notes.append(
-            f"The folder also holds {tables[0]}, which is not used. To take labels from it, open that file instead."
+            f"The folder also holds {tables[0]}, which is not used. Open that file, or tick “Read the annotation files”."
         )
     sample = clips[:: max(len(clips) // _SAMPLE_ROWS, 1)][:_SAMPLE_ROWS]
     rows = [
-        [clip.file, duration(clip.duration_s), *clip.fields.values(), corpus.labels.get(clip.id, "")] for clip in sample
+        [clip.file, duration(clip.duration_s), *clip.fields.values(), "; ".join(corpus.labels.get(clip.id, ()))]
+        for clip in sample
     ]
     problems = [(clip.file, clip.problem) for clip in corpus.clips if clip.problem]
     return Preview(corpus, facts, notes, problems, ["file", "length", *corpus.fields, "label"], rows)

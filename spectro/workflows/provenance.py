@@ -11,7 +11,10 @@ from spectro.workflows.review import Review
 
 def provenance(review: Review, labels: Labels, counted: Mask) -> Provenance:
     origin, certificate = review.store.settings.origin, results.certificate(review)
-    human, given = int((counted & (labels.human >= 0)).sum()), int((counted & (labels.given >= 0)).sum())
+    human, given = (
+        int((counted & (labels.given >= 0) & ((labels.human >= 0) | labels.confirmed)).sum()),
+        int((counted & (labels.given >= 0)).sum()),
+    )
     return Provenance(
         human=human,
         imported=given - human,

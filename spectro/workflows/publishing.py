@@ -1,6 +1,7 @@
 """A project's model and dataset, on their way out."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from model_card.facts import DatasetFacts
+from spectro.corpus.annotation_writers import names_in
 from spectro.corpus.index import find_field
 from spectro.errors import ModelError
 from spectro.hub.commit import open_repo
@@ -32,8 +34,8 @@ def current_model(review: Review) -> Model:
             model.config.model_copy(update={"classes": labels.class_names}),
         )
         model.plots.pop("class-maps", None)  # It shows the old names.
-    if last.revision != labels.revision:
-        judged = evaluation.judge(review, labels, last.probabilities(store))
+    if last.revision != labels.revision and last.clips == len(store.playable):
+        judged = evaluation.judge(review, labels, last.probabilities(labels))
         facts.scores, facts.warnings = judged.scores, judged.warnings
         model.plots = judged.plots | {name: png for name, png in model.plots.items() if name in ("loss", "class-maps")}
     facts.labels.certificate = certificate.methods if (certificate := results.certificate(review)) else ""
@@ -70,27 +72,28 @@ def push_dataset(
         table = table.loc[[clip.id for clip in store.playable]]
         origin = provenance(review, labels, table.label.notna().to_numpy())
     numbers = {label: number for number, label in enumerate(labels.class_names)}
-    present = (table.status != "unreadable").to_numpy()
+    present = ~table.status.isin(["unreadable", "excluded"]).to_numpy()
+    multi_label = bool(labels.outcomes.combinations)
     sides = {"train": review.split.train, "test": review.split.test, "other": ~review.split.train & ~review.split.test}
     splits = {split: rows for split, side in sides.items() if len(rows := np.flatnonzero(side & present))}
-    features = shards.dataset_features(labels.class_names, chosen)
+    features = shards.dataset_features(labels.class_names, chosen, multi_label=multi_label)
     records = table.astype(object).where(table.notna(), None).to_dict("records")
-    written = 0
+    counts, written = Counter(name for record in records if record["label"] for name in names_in(record)), 0
 
     def rows_of(split: str) -> Iterator[dict[str, Any]]:
         nonlocal written
         for row in splits[split]:
             clip = store.playable[row]
             audio = shards.audio_cell(store.span(clip), clip.id, channel=store.settings.channel)
-            yield {column: records[row].get(column) for column in features} | {
-                "audio": audio,
-                "label": numbers.get(records[row]["label"]),
-            }
+            own = [numbers[name] for name in names_in(records[row])] if records[row]["label"] else None
+            label = own if multi_label or not own else own[0]
+            yield {column: records[row].get(column) for column in features} | {"audio": audio, "label": label}
             progress(written := written + 1, int(present.sum()))
 
     facts = DatasetFacts(
         classes=labels.class_names,
-        class_counts=[int((table.label == label).sum()) for label in labels.class_names],
+        class_counts=[counts[label] for label in labels.class_names],
+        multi_label=multi_label,
         splits={split: len(rows) for split, rows in splits.items()},
         split=review.split.method,
         unlabelled=int(table.label[present].isna().sum()),

@@ -1,6 +1,6 @@
 """The order in which clips come up between audits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -20,6 +20,8 @@ TEST_ORDER = "test"
 _FIRST_RANDOM = 4
 _SEARCH_LABELS = 120
 """For this long, every fourth clip looks for a class that has no label yet."""
+_FEW_LABELS = 4
+"""A class with fewer, and far fewer than the others, is looked for in the same way."""
 _DEPTH = 256
 
 
@@ -33,14 +35,23 @@ class Focus:
     where: tuple[str, str] | None = None
     """A field and its value."""
     predicted: str | None = None
+    flag: str | None = None
+    like: str | None = None
+    """The id of a clip, or the name of an example: those most like it come first."""
+    seek: str | None = None
+    """A class: the clips likeliest to be it come first."""
 
     @property
     def narrows(self) -> bool:
-        return bool(self.confidence or self.where or self.predicted)
+        return bool(self.confidence or self.where or self.predicted or self.flag)
 
 
-def matching(store: Store, ranking: Ranking, focus: Focus) -> Mask:
+def matching(store: Store, ranking: Ranking, focus: Focus, flags: Mapping[str, Mask]) -> Mask:
     mask = np.ones(len(store.playable), bool)
+    if focus.flag and focus.flag not in flags:
+        raise ProjectError(f"There is no flag {focus.flag!r}. There are: {', '.join(flags)}.")
+    if focus.flag:
+        mask &= flags[focus.flag]
     if focus.confidence:
         mask &= (
             ranking.scored & (focus.confidence[0] <= ranking.confidence) & (ranking.confidence <= focus.confidence[1])
@@ -53,7 +64,7 @@ def matching(store: Store, ranking: Ranking, focus: Focus) -> Mask:
         mask &= codes == (values.index(value) if value in values else -1)
     if focus.predicted:
         names = ranking.labels.class_names
-        mask &= ranking.predicted == (names.index(focus.predicted) if focus.predicted in names else len(names))
+        mask &= focus.predicted in names and ranking.labels.holds(ranking.predicted, names.index(focus.predicted))
     return mask
 
 
@@ -63,11 +74,11 @@ def check_strategy(name: str) -> str:
     return name
 
 
-def best(priority: Floats, among: Mask) -> Ints:
+def best(priority: Floats, among: Mask, count: int = _DEPTH) -> Ints:
     """The first few of the rows `among`, smallest priority first."""
     rows = np.flatnonzero(among)
-    if len(rows) > _DEPTH:
-        rows = rows[np.argpartition(priority[rows], _DEPTH)[:_DEPTH]]
+    if len(rows) > count:
+        rows = rows[np.argpartition(priority[rows], count)[:count]]
     return rows[np.argsort(priority[rows], kind="stable")]
 
 
@@ -84,7 +95,7 @@ def draws(
     doubtful = [(row, "doubtful-label") for row in best(-ranking.doubt, scored & (labels.imported >= 0))]
     if chosen and doubtful and ranking.doubt[doubtful[0][0]] > ranking.doubt[chosen[0][0]]:
         chosen, doubtful = doubtful, chosen
-    taught = np.bincount(labels.given[labels.given >= 0], minlength=len(labels.class_ids))
+    taught, inherited = np.array(labels.class_counts(labels.given)), int((labels.given >= 0).sum()) - labels.count
     broken = [(row, reason) for reason, rows in suspects.items() for row in rows[among[rows]][:_DEPTH]]
     disputed, novel = [], []
     if (other := evidence.second_opinion) is not None:
@@ -94,12 +105,18 @@ def draws(
         chosen = [(row, "novel") for row in best(-ranking.coverage, scored & (ranking.coverage > 0))] + chosen
     elif not taught.all() and len(labels.answered) < _SEARCH_LABELS and strategy == "diverse":
         novel = [(row, "novel") for row in best(-evidence.variance, scored)]
+    elif (
+        strategy == "diverse"
+        and len(labels.drawn_for(frozenset({"rare"}))) < 2 * len(taught)
+        and 0 < taught[rarest := int(taught.argmin())] < min(_FEW_LABELS, taught.mean() / 4)
+    ):
+        novel = [(row, "rare") for row in best(-ranking.fit.scores[:, rarest], scored & (labels.imported < 0))]
     elif np.count_nonzero(taught) < 2:
         chosen = []  # With one class there is no margin.
     seen: set[int] = set()
     for turn in count(len(labels.answered)):
         lanes = [
-            random * (turn + int(taught.sum()) - labels.count < _FIRST_RANDOM),
+            random * (turn + inherited < _FIRST_RANDOM),
             broken * (turn % 3 == 2),
             novel * (turn % 4 == 0),
             disputed * (turn % 5 == 3),

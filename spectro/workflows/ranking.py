@@ -41,7 +41,8 @@ class Ranking:
     def delivered(self, labels: Labels) -> Ints:
         """Each clip's label: a person's, else the certified one, else the model's. `labels` may be newer than ours."""
         result = labels.given
-        inherited = labels.suggested if not labels.count else np.where(self.scored, NONE, labels.suggested)
+        # Another model's labels stand until this one has been taught enough here to do better.
+        inherited = np.where(self.scored & (labels.count >= _CALIBRATED_AFTER), NONE, labels.suggested)
         for fallback in (labels.frozen, inherited, self.predicted):
             result = np.where(result == NONE, fallback, result)
         return np.where(labels.uncovered, NONE, result)
@@ -56,7 +57,7 @@ class Ranking:
 
 
 def unranked(labels: Labels) -> Ranking:
-    clips, classes = len(labels.human), len(labels.class_ids)
+    clips, classes = len(labels.human), len(labels.outcomes)
     even = np.full((clips, classes), 1 / classes, np.float32)
     return Ranking(labels, Fit(even, np.zeros(clips), np.ones(clips)), even, np.zeros(clips, bool))
 
@@ -64,14 +65,14 @@ def unranked(labels: Labels) -> Ranking:
 def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach: Mask, chance: Floats) -> Ranking:
     """Learn from the labels of the clips in `teach`, and from no others."""
     usable = teach & embeddings.ready & ((labels.given >= 0) | (labels.given == BROKEN))
-    imported = np.flatnonzero(teach & embeddings.ready & (labels.imported >= 0))
+    imported: Ints = np.flatnonzero(usable & (labels.imported >= 0))
     imported = _spread_over_classes(imported[np.argsort(chance[imported])], labels.imported)[:_MAX_IMPORTED]
     rows = np.concatenate([imported, labels.answered[~np.isin(labels.answered, imported)]])
     rows = rows[usable[rows]]
     classes = len(labels.class_ids)
-    fit = learner.fit(rows, labels.given[rows], classes=classes)
+    fit = learner.fit(rows, labels.given[rows], labels.outcomes)
     rows = rows[labels.given[rows] >= 0]
-    seen = len(np.unique(labels.given[rows]))
+    seen = np.count_nonzero(labels.class_counts(labels.given[rows]))
     probabilities, noise = calibrate(fit.scores, rows, labels.given[rows], labels.open[rows])
     covering = seen < classes and len(rows) < _COVER_UNTIL_PER_CLASS * classes
     return Ranking(
@@ -87,12 +88,13 @@ def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach:
 
 def rank_by_network(probabilities: Floats, labels: Labels, *, unseen: Ints) -> Ranking:
     """The CNN's opinion in the fast learner's place, calibrated on the labelled rows that it was not trained on."""
+    scored = probabilities.any(1)
     scores, rows = np.log(probabilities + 1e-9), unseen[labels.given[unseen] >= 0]
     calibrated, noise = len(rows) >= _CALIBRATED_AFTER // 2, 0.05
     if calibrated:
         probabilities, noise = calibrate(scores, rows, labels.given[rows], labels.open[rows])
     fit = Fit(probabilities, np.zeros(len(scores)), np.ones(len(scores)))
-    return Ranking(labels, fit, probabilities, np.ones(len(scores), bool), calibrated, noise)
+    return Ranking(labels, fit, probabilities, scored, calibrated, noise)
 
 
 def _spread_over_classes(rows: Ints, labels: Ints) -> Ints:

@@ -36,7 +36,7 @@ def report(review: Review) -> Report:
     return Report(
         last.number,
         model.facts,
-        evaluation.group_accuracy(review, labels, last.probabilities(review.store)),
+        evaluation.group_accuracy(review, labels, last.probabilities(labels)) if last.number in by_round else {},
         by_round,
         drawn,
     )

@@ -1,31 +1,26 @@
-"""The table of labels."""
+"""The table of labels, and the forms that it is exported in."""
 
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spectro.active.learner import BROKEN
+from spectro.corpus.class_folders import write_class_folders
+from spectro.corpus.export import export_table
 from spectro.workflows.certificate import Certificate, certificate_of, percent
-from spectro.workflows.labels import NONE, UNSURE
+from spectro.workflows.labels import EXCLUDED, NONE, UNSURE
 from spectro.workflows.review import Review
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NOT_CERTIFIED = "not certified"
-
 
 def certificate(review: Review) -> Certificate | None:
     with review.store.reading() as ledger:
         labels = review.labels()
-        return certificate_of(ledger, review.ranking(labels).delivered(labels))
-
-
-def stamp(certified: Certificate | None) -> str:
-    """The certificate in a few words, for each row of an export."""
-    if certified is None:
-        return NOT_CERTIFIED
-    return f"at most {percent(certified.max_error)} wrong ({certified.confidence:.0%} confidence)"
+        return certificate_of(ledger, labels, review.ranking(labels).delivered(labels))
 
 
 def label_table(review: Review) -> "pd.DataFrame":
@@ -33,36 +28,52 @@ def label_table(review: Review) -> "pd.DataFrame":
 
     store, labels = review.store, review.labels()
     ranking = review.ranking(labels)
-    delivered = ranking.delivered(labels)
     lost = labels.uncovered | (~review.readable & (labels.given == NONE) & (labels.frozen == NONE))
-    delivered[lost] = NONE
-    names = np.array([*labels.class_names, None], object)
-    source = np.select([delivered < 0, labels.human >= 0, labels.imported >= 0], [None, "human", "imported"], "model")  # type: ignore[arg-type, list-item]
-    results = pd.DataFrame(
-        {
-            "status": np.select(
-                [delivered == BROKEN, delivered == UNSURE, lost], ["broken", "unsure", "unreadable"], "ok"
-            ),
-            "label": pd.array(names[np.maximum(delivered, -1)], "str"),
-            "label_source": pd.array(source, "str"),
-            "predicted": pd.array(names[ranking.predicted], "str"),
-            "confidence": np.where(ranking.scored, ranking.confidence, np.nan).astype(float).round(4),
-        },
-        index=[clip.id for clip in store.playable],
-    )
-    clips = pd.DataFrame(
-        [
-            (clip.id, clip.file, clip.start_s, clip.duration_s, *map(clip.fields.get, store.settings.fields))
-            for clip in store.clips
-        ],
-        columns=["clip_id", "file", "start_s", "duration_s", *store.settings.fields],
-    )
-    return clips.join(results, on="clip_id").fillna({"status": "unreadable"})
+    delivered = np.where(lost, NONE, ranking.delivered(labels))
+    statuses = {
+        "broken": delivered == BROKEN,
+        "unsure": delivered == UNSURE,
+        "excluded": delivered == EXCLUDED,
+        "unreadable": lost,
+    }
+    source = np.select([delivered < 0, (labels.human >= 0) | labels.confirmed, labels.imported >= 0], [0, 1, 2], 3)
+    scored = ranking.scored & (delivered != EXCLUDED)
+
+    def texts(names: list[str], numbers: np.ndarray) -> object:
+        return pd.array(np.array([*names, None], object)[np.maximum(numbers, NONE)], "str")
+
+    columns = {
+        "status": np.select(list(statuses.values()), list(statuses), "ok"),
+        "label": texts(labels.names, delivered),
+        "label_source": texts(["human", "imported", "model"], source - 1),
+        "predicted": texts(labels.names, np.where(scored, ranking.predicted, NONE)),
+        "confidence": np.where(scored, ranking.confidence, np.nan).astype(float).round(4),
+    }
+    if labels.outcomes.combinations:
+        listed = [json.dumps(labels.names_of(label), ensure_ascii=False) for label in range(len(labels.outcomes))]
+        columns["label_list"] = texts(listed, delivered)
+    fields = store.settings.fields
+    rows = [
+        (clip.id, clip.file, clip.start_s, clip.duration_s, *(clip.fields.get(name, "") for name in fields))
+        for clip in store.clips
+    ]
+    clips = pd.DataFrame(rows, columns=["clip_id", "file", "start_s", "duration_s", *fields])
+    return clips.join(pd.DataFrame(columns, index=list(store.rows)), on="clip_id").fillna({"status": "unreadable"})
 
 
-def stamped_table(review: Review) -> "pd.DataFrame":
-    with review.store.reading():  # No answer may come between the labels and the claim about them.
-        return label_table(review).assign(certificate=stamp(certificate(review)))
+def export(review: Review, path: Path, format: str | None) -> None:
+    """Each row says what may be claimed of the labels."""
+    store = review.store
+    with store.reading():  # No answer may come between the labels and the claim about them.
+        table, certified = label_table(review), certificate(review)
+    if format == "folders":
+        store.require_audio()
+        spans = {clip.id: store.span(clip) for clip in store.playable}
+        write_class_folders(table, spans, path, channel=store.settings.channel)
+        return
+    claim = certified and f"at most {percent(certified.max_error)} wrong ({certified.confidence:.0%} confidence)"
+    lengths_s = {file: recording.duration_s for file, recording in store.recordings.items()}
+    export_table(table.assign(certificate=claim or "not certified"), path, format=format, lengths_s=lengths_s)
 
 
 def summary(review: Review) -> tuple[dict[str, str], str]:
@@ -76,16 +87,20 @@ def summary(review: Review) -> tuple[dict[str, str], str]:
         "Labelled by the model": sources.get("model", 0),
         "Without a label": table.label.isna().sum(),
     }
-    claim = (
-        certified.claim if certified else "Not certified: no audit has put a bound on the wrong labels. Exports say so."
-    )
-    return {name: f"{count:,}" for name, count in counts.items()}, claim
+    warning = "Not certified: no audit has put a bound on the wrong labels. Exported tables say so."
+    return {name: f"{count:,}" for name, count in counts.items()}, certified.claim if certified else warning
 
 
 def problems(review: Review) -> list[tuple[str, str]]:
     """The file and the cause for each clip that cannot be read."""
-    store = review.store
-    later = [
-        (store.playable[row].file, "it has been moved or damaged since") for row in np.flatnonzero(~review.readable)
-    ]
+    store, lost = review.store, np.flatnonzero(~review.readable)
+    later = [(store.playable[row].file, "it has been moved or damaged since") for row in lost]
     return [(clip.file, clip.problem) for clip in store.clips if clip.problem] + later
+
+
+def flag_table(review: Review) -> "pd.DataFrame":
+    import pandas as pd
+
+    names = {"clip_id": list(review.store.rows), "file": [clip.file for clip in review.store.playable]}
+    table = pd.DataFrame(names | dict(review.checks.flags))
+    return table[table[list(review.checks.flags)].any(axis=1)].reset_index(drop=True)

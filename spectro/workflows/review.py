@@ -12,7 +12,7 @@ import numpy as np
 
 from spectro.active.learner import FastLearner
 from spectro.active.strategies import Evidence
-from spectro.arrays import Mask
+from spectro.arrays import Floats, Mask
 from spectro.errors import ProjectError
 from spectro.models.splits import Split
 from spectro.store.ledger import Ledger
@@ -26,6 +26,7 @@ from spectro.workflows.leases import Leases
 from spectro.workflows.queue import Draw, Focus
 from spectro.workflows.ranking import Ranking, rank, rank_by_network, unranked
 from spectro.workflows.rounds import Round, latest_round
+from spectro.workflows.search import Search
 
 Phase = Literal["review", "audit", "done"]
 
@@ -44,8 +45,10 @@ class Clip:
     file: str
     reason: str = "chosen"
     suggestion: str | None = None
+    """Several classes are joined by `; `."""
     confidence: float | None = None
     fields: dict[str, str] = field(default_factory=dict)
+    suggested_ids: list[str] = field(default_factory=list, repr=False)
 
 
 class Review:
@@ -55,11 +58,13 @@ class Review:
         self.store = store
         self.chance = chance_of(store)
         self.checks = Checks(store, self.chance)
+        self.search = Search(store, self.chance)
         self.leases = Leases()
         self.labels = LabelReader(store).read
         self.embeddings: Embeddings | None = None
         self.round: Round | None = latest_round(store)
         self.readable: Mask = np.ones(len(store.playable), bool)
+        self.searching = False
         self._learner: FastLearner | None = None
         self._ranking = unranked(self.labels())
         self._ranked_with: object = None
@@ -83,7 +88,7 @@ class Review:
                 return self._ranking
             if self.store.settings.learner == "cnn" and trained:
                 unseen = labels.answered[trained.answers :]
-                self._ranking = rank_by_network(trained.probabilities(self.store), labels, unseen=unseen)
+                self._ranking = rank_by_network(trained.probabilities(labels), labels, unseen=unseen)
             elif self._learner and self.embeddings:
                 self._ranking = rank(self._learner, self.embeddings, labels, teach=self.readable, chance=self.chance)
             else:
@@ -107,20 +112,22 @@ class Review:
         return "done" if finished and not ledger.reopened else "review"
 
     def advance(self) -> None:
-        """Start an audit if one is due."""
+        """Start an audit if one is due. Not while someone searches, since more of a rare class may yet turn up."""
+        if self.searching:
+            return
         with self.store.reading() as ledger:
             if self._due(ledger) != {}:
                 return
         with self.store.writing() as ledger:
             if self._due(ledger) == {}:
-                auditing.start(self.store, ledger, self.plan(ledger))
+                auditing.start(self.store, ledger, self.labels(), self.plan(ledger))
 
     def start_audit(self) -> None:
         with self.store.writing() as ledger:
             if auditing.is_certified(ledger):
                 raise ProjectError("The labels are certified at this bound already. Choose a tighter one to go on.")
             if not ledger.audit:
-                auditing.start(self.store, ledger, self.plan(ledger))
+                auditing.start(self.store, ledger, self.labels(), self.plan(ledger))
 
     def upcoming(
         self, holder: str, *, reviewer: str, focus: Focus, count: int, showing: Collection[str] = ()
@@ -142,10 +149,19 @@ class Review:
             return Clip(*place, reason)
         ranking = self.ranking(labels)
         fields = {name: value for name, value in record.fields.items() if name != self.store.settings.expected}
-        # A test label must not lean on the model that it will judge.
-        if not ranking.scored[row] or reason == "test":
+        inherited = labels.suggested[row] >= 0 and not ranking.calibrated
+        label = int(labels.suggested[row] if inherited else ranking.predicted[row])
+        if label < 0 or reason == "test":  # A test label must not lean on the model that it will judge.
             return Clip(*place, reason, fields=fields)
-        return Clip(*place, reason, labels.class_names[ranking.predicted[row]], float(ranking.confidence[row]), fields)
+        confidence = None if inherited else float(ranking.confidence[row])
+        return Clip(*place, reason, labels.names[label], confidence, fields, labels.ids_of(label))
+
+    def likeness(self, labels: Labels, *, like: str | None, seek: str | None) -> Floats:
+        """Minus infinity for clips that are not embedded yet."""
+        if not self.embeddings or (like in self.store.rows and not self.embeddings.ready[self.store.rows[like]]):
+            raise ProjectError("The search needs the embeddings, which are not ready yet.")
+        found = self.search.likeness(self.embeddings, labels, like=like, seek=seek)
+        return np.where(self.embeddings.ready, found, -np.inf)
 
     def _due(self, ledger: Ledger) -> dict[str, np.ndarray] | None:
         """None if no audit is due; otherwise the checks that must come first."""
@@ -171,17 +187,19 @@ class Review:
             yield from self._audit_draws(ledger, others)
             return
         ranking = self.ranking(labels)
-        among = labels.open & self.readable & queue.matching(self.store, ranking, focus)
+        among = labels.open & self.readable & queue.matching(self.store, ranking, focus, self.checks.flags)
         among[list(others)] = False
         skipped = [(row, "skipped") for row in labels.skipped if among[row]]
         among[labels.skipped] = False
         if focus.order == queue.TEST_ORDER:
             draws: Iterator[Draw] = ((row, "test") for row in queue.best(self.chance, among & self.split.test))
-        elif auditing.is_certified(ledger) and focus == Focus():
-            draws, skipped = (
-                iter(()),
-                [(row, reason) for row, reason in skipped if self.store.playable[row].id in ledger.reopened],
+        elif focus.like or focus.seek:
+            draws = (
+                (row, "alike") for row in queue.best(-self.likeness(labels, like=focus.like, seek=focus.seek), among)
             )
+        elif auditing.is_certified(ledger) and focus == Focus():
+            draws = iter(())
+            skipped = [(row, reason) for row, reason in skipped if self.store.playable[row].id in ledger.reopened]
         else:
             pending = (self._due(ledger) or {}).items()
             checks = [
@@ -190,7 +208,7 @@ class Review:
                 for row in listed[:64]
                 if among[row] or (row, reason) in skipped
             ]
-            second = self.round.probabilities(self.store) if self.round else None
+            second = self.round.probabilities(ranking.labels) if self.round and self.round.clips == len(among) else None
             evidence = Evidence(ranking.probabilities, ranking.fit.variance, self.chance, second)
             strategy = queue.check_strategy(focus.order or self.store.settings.strategy)
             suspects = self.checks.suspects(ranking, labels)

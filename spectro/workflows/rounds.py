@@ -9,8 +9,9 @@ import safetensors.numpy
 
 from spectro.arrays import Floats
 from spectro.models.splits import Split
+from spectro.outcomes import Outcomes
 from spectro.store.store import Store
-from spectro.workflows.labels import Labels
+from spectro.workflows.labels import Labels, members_of
 
 TOO_FEW_LABELS = "Training needs labels in at least two classes, outside the held-out clips. Label more clips first."
 
@@ -20,25 +21,33 @@ _PREDICTIONS = "predictions.safetensors"
 
 @dataclass(frozen=True)
 class Round:
+    """`clips`, `answers` and `revision` (the length of the log) are as they were when it was trained."""
+
     number: int
     folder: Path
-    class_ids: list[str]
-    answers: int
-    """How many clips had been answered when it was trained."""
     recipe: str
+    outcomes: list[list[str]]
+    """The class ids of each column of its predictions."""
+    clips: int
+    answers: int
     revision: int
-    """The length of the log then."""
-    _memo: dict[tuple[int, ...], Floats] = field(default_factory=dict, compare=False)
+    _memo: dict[Outcomes, Floats] = field(default_factory=dict, compare=False)
 
-    def probabilities(self, store: Store) -> Floats:
-        """(clips, classes), for the classes as they are now."""
-        with store.reading() as ledger:
-            numbers, classes = ledger.class_numbers(), len(ledger.classes)
-        columns = [numbers[class_id] for class_id in self.class_ids]
-        if (key := (classes, *columns)) not in self._memo:
+    @property
+    def class_ids(self) -> list[str]:
+        return [ids[0] for ids in self.outcomes if len(ids) == 1]
+
+    def probabilities(self, labels: Labels) -> Floats:
+        """(clips, outcomes), for the classes as they are now. Clips that were added since get zeros."""
+        if labels.outcomes not in self._memo:
+            moved = np.zeros((len(self.outcomes), len(labels.outcomes)), np.float32)
+            for column, ids in enumerate(self.outcomes):
+                if (number := labels.outcomes.numbers.get(members_of(ids, labels.numbers))) is not None:
+                    moved[column, number] = 1
             saved = safetensors.numpy.load_file(self.folder / _PREDICTIONS)["probabilities"]
-            self._memo[key] = saved @ np.eye(classes, dtype=np.float32)[columns]
-        return self._memo[key]
+            self._memo.clear()
+            self._memo[labels.outcomes] = np.pad(saved @ moved, ((0, len(labels.human) - self.clips), (0, 0)))
+        return self._memo[labels.outcomes]
 
 
 def all_rounds(store: Store) -> list[Round]:
@@ -55,9 +64,8 @@ def can_train(split: Split, labels: Labels) -> bool:
 
 
 def is_due(store: Store, split: Split, labels: Labels, last: Round | None) -> bool:
-    return len(labels.answered) >= (last.answers if last else 0) + store.settings.retrain_every and can_train(
-        split, labels
-    )
+    new = len(labels.answered) - (last.answers if last else 0)
+    return new >= store.settings.retrain_every and can_train(split, labels)
 
 
 def next_folder(store: Store) -> Path:
@@ -66,14 +74,12 @@ def next_folder(store: Store) -> Path:
 
 
 def write_notes(folder: Path, labels: Labels, recipe: str, probabilities: Floats) -> None:
-    (folder / _NOTES).write_text(
-        json.dumps(
-            {
-                "class_ids": labels.class_ids,
-                "answers": len(labels.answered),
-                "recipe": recipe,
-                "revision": labels.revision,
-            }
-        )
-    )
+    notes = {
+        "recipe": recipe,
+        "outcomes": [labels.ids_of(label) for label in range(len(labels.outcomes))],
+        "clips": len(probabilities),
+        "answers": len(labels.answered),
+        "revision": labels.revision,
+    }
+    (folder / _NOTES).write_text(json.dumps(notes))
     safetensors.numpy.save_file({"probabilities": probabilities}, folder / _PREDICTIONS)

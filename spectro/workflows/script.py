@@ -1,9 +1,12 @@
 """Reviewing from a script: every call waits until the ranking is up to date, so a seed repeats."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Sequence
 
+from spectro.audio.decode import probe
+from spectro.corpus.sources import as_path
 from spectro.errors import EncoderError, ProjectError
 from spectro.store.events import Answered, AnswerKind
 from spectro.workflows import answers
@@ -55,6 +58,9 @@ class Script:
 
     def next_clip(self, reviewer: str, focus: Focus) -> Clip | None:
         review = self.ranked()
+        review.searching = bool(focus.like or focus.seek)
+        if review.searching:
+            self.embed()
         review.advance()
         clips = review.upcoming(reviewer, reviewer=reviewer, focus=focus, count=1)
         review.leases.hold(reviewer, [self._store.rows[clip.id] for clip in clips], active=True)
@@ -62,19 +68,30 @@ class Script:
             self._handed[reviewer] = clip, time.monotonic()
         return clips[0] if clips else None
 
+    def example(self, like: Clip | str | os.PathLike[str] | None) -> str | None:
+        """The name under which the search knows a clip, a clip's id, or a recording from outside the corpus."""
+        search = self._review.search
+        if like is None or isinstance(like, Clip):
+            return like and like.id
+        self.embed()
+        if isinstance(like, str) and search.knows(like):
+            return like
+        probe(path := as_path(like))
+        if not search.knows(name := search.name_of(path)):
+            search.remember(name, EmbeddingCache(self._store).example(path))
+        return name
+
     def answer(self, clip: Clip | str, kind: AnswerKind, reviewer: str, names: str | Sequence[str] = ()) -> None:
         clip_id = clip if isinstance(clip, str) else clip.id
         handed, since = self._handed.get(reviewer, (None, 0.0))
         handed = handed if handed and handed.id == clip_id else None
         shown = clip if isinstance(clip, Clip) else handed
-        with self._store.reading() as ledger:
-            suggested = ledger.names_ever.get(shown.suggestion or "") if shown else None
         answer = Answered(
             reviewer=reviewer,
             clip=clip_id,
             answer=kind,
             classes=answers.class_ids(self._store, names),
-            suggested=[suggested] if suggested else [],
+            suggested=shown.suggested_ids if shown else [],
             confidence=shown.confidence if shown else None,
             reason=shown.reason if shown else "chosen",
             took_s=round(time.monotonic() - since, 3) if handed else None,

@@ -59,21 +59,18 @@ def simulate(source: Source, options: SourceOptions, choices: Choices, trial: Tr
     for strategy in trial.strategies:
         check_strategy(strategy)
     with tempfile.TemporaryDirectory(prefix="spectro-") as scratch:
-        draft = Draft(source, options, lambda done, total: None, near=Path(scratch))
-        try:
+        with Draft(source, options, near=Path(scratch)) as draft:
             corpus = draft.corpus(choices.arrangement)
             require_clips(corpus)
             names = [name for name in choices.classes or corpus.classes if name != trial.broken_label]
-            numbers = {name: number for number, name in enumerate(names)} | {trial.broken_label: BROKEN}
+            numbers = {(name,): number for number, name in enumerate(names)} | {(trial.broken_label or "",): BROKEN}
             playable = [clip for clip in corpus.clips if not clip.problem]
-            if missing := [clip.file for clip in playable if corpus.labels.get(clip.id, "") not in numbers]:
+            if missing := [clip.file for clip in playable if corpus.labels.get(clip.id, ()) not in numbers]:
                 raise SourceError(
-                    f"A simulation needs a label on every clip, and {len(missing):,} have none, such as {missing[0]}."
+                    f"A simulation needs one label on every clip, and {len(missing):,} do not, such as {missing[0]}."
                 )
             blank = Path(scratch, "blank")
             draft.create(blank, replace(choices, classes=names, labels="ignore"))
-        finally:
-            draft.discard()
         truth = np.array([numbers[corpus.labels[clip.id]] for clip in playable])
         for encoder in trial.encoders:
             embeddings = None

@@ -51,7 +51,12 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
     examples = [Example(store.span(clip), clip.fields) for clip in store.playable]
     own = [examples[row] for row in np.flatnonzero(review.split.train)]
     config = fitting.configure(
-        recipe, own, classes=labels.class_names, hearing=hearing_of(store), encoder=store.settings.encoder
+        recipe,
+        own,
+        classes=labels.class_names,
+        outcomes=labels.outcomes,
+        hearing=hearing_of(store),
+        encoder=store.settings.encoder,
     )
     has_teacher = recipe.learns_from_teacher and store.settings.learner == "fast"
     people = review.split.train & (labels.given >= 0)
@@ -69,7 +74,7 @@ def train_round(
     """Nothing of a held-out clip's label reaches the model or its teacher."""
     store, task, memo, losses = review.store, prepare(review, recipe), Memo(), []
     labels = task.labels
-    targets = one_hot(labels.given, len(labels.class_ids))
+    targets = one_hot(labels.given, len(labels.outcomes))
     untaught = task.untaught
     if untaught.any():
         embeddings = embed()
@@ -98,7 +103,8 @@ def train_round(
         architecture=classifier.describe(),
         training=wording.describe_training(recipe, seed=lesson.seed, steps=len(losses)),
         fields=recipe.fields,
-        class_counts=np.bincount(lesson.targets.argmax(1), minlength=len(labels.class_ids)).tolist(),
+        class_counts=labels.class_counts(lesson.targets.argmax(1)),
+        multi_label=bool(labels.outcomes.combinations),
         labels=provenance(review, labels, used),
         split=review.split.method,
         held_out=int(review.split.test.sum()),

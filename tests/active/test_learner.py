@@ -5,6 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from spectro.active.calibration import calibrate, calibration_error, fit_sharpness
 from spectro.active.kernel import fit_kernel, kernel
 from spectro.active.learner import BROKEN, FastLearner
+from spectro.outcomes import Outcomes
 
 
 def clouds(labels, spread, seed=0):
@@ -28,7 +29,7 @@ def reference(rows, asked):
 
 def test_scores_are_kernel_ridge_and_labelled_clips_are_left_out():
     rows = np.arange(300)
-    scores = FastLearner(VIEWS).fit(rows, LABELS[rows], classes=3).scores
+    scores = FastLearner(VIEWS).fit(rows, LABELS[rows], Outcomes(3)).scores
     np.testing.assert_allclose(scores[300:], reference(rows, np.arange(300, 600)), atol=5e-3)
     np.testing.assert_allclose(scores[[7]], reference(np.delete(rows, 7), [7]), atol=5e-3)
 
@@ -37,8 +38,8 @@ def test_adding_and_undoing_labels_ends_where_starting_afresh_does():
     views = np.concatenate([VIEWS, clouds(LABELS, 4, seed=1)], axis=1)
     learner, final = FastLearner(views), np.r_[0:35, 90:95]
     for rows in [*(np.arange(count) for count in range(45)), final]:
-        stepwise = learner.fit(rows, LABELS[rows], classes=3)
-    afresh = FastLearner(views).fit(final, LABELS[final], classes=3)
+        stepwise = learner.fit(rows, LABELS[rows], Outcomes(3))
+    afresh = FastLearner(views).fit(final, LABELS[final], Outcomes(3))
     np.testing.assert_allclose(stepwise.scores, afresh.scores, atol=2e-3)
     np.testing.assert_allclose(stepwise.variance, afresh.variance, atol=2e-3)
 
@@ -49,13 +50,13 @@ def test_the_view_that_tells_the_classes_apart_gets_the_weight():
 
 
 def test_clips_like_a_broken_one_look_broken():
-    brokenness = FastLearner(clouds(LABELS, 0.2)).fit(np.arange(3), np.array([0, 1, BROKEN]), classes=2).brokenness
+    brokenness = FastLearner(clouds(LABELS, 0.2)).fit(np.arange(3), np.array([0, 1, BROKEN]), Outcomes(2)).brokenness
     assert brokenness[3:][LABELS[3:] == 2].min() > brokenness[3:][LABELS[3:] != 2].max()
 
 
 def test_confidence_is_calibrated():
     rows = np.arange(200)
-    scores = FastLearner(VIEWS).fit(rows, LABELS[rows], classes=3).scores
+    scores = FastLearner(VIEWS).fit(rows, LABELS[rows], Outcomes(3)).scores
     probabilities = calibrate(scores, rows, LABELS[rows], np.zeros(200, bool))[0][200:]
     assert calibration_error(probabilities.max(1), probabilities.argmax(1) == LABELS[200:]) < 0.07
 
@@ -67,5 +68,5 @@ def test_a_few_easy_labels_do_not_give_certainty():
 
 def test_the_share_of_wrong_imported_labels_is_estimated():
     given, rows = np.where(np.arange(600) % 10 == 0, (LABELS + 1) % 3, LABELS), np.arange(600)
-    scores = FastLearner(clouds(LABELS, 0.4)).fit(rows, given, classes=3).scores
+    scores = FastLearner(clouds(LABELS, 0.4)).fit(rows, given, Outcomes(3)).scores
     assert calibrate(scores, rows, given, np.ones(600, bool))[1] == pytest.approx(0.1, abs=0.02)

@@ -47,10 +47,14 @@ def test_steady_noise_is_kept_whole():
 
 
 @pytest.mark.parametrize(
-    ("hertz", "rate", "speed"), [(45_000, 250_000, 1 / 8), (200, 2000, 8), (900, 8000, 1), (3000, 48_000, 1)]
+    ("hertz", "rate", "speed"), [(45_000, 250_000, 1 / 8), (60, 2000, 8), (900, 8000, 1), (3000, 48_000, 1)]
 )
 def test_the_speed_brings_sounds_into_the_band(hertz, rate, speed):
     assert choose_speed(Sound(beep(hertz, seed, rate=rate), rate) for seed in range(6)) == speed
+
+
+def test_brief_high_sounds_are_slowed():
+    assert choose_speed(Sound(tone(4000, 0.1, 32_000) * np.hanning(3200).astype("f"), 32_000) for _ in range(3)) == 1 / 4
 
 
 def test_pitch_is_found_where_there_is_a_voice():

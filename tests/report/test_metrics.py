@@ -14,7 +14,7 @@ def test_metrics_are_scikit_learns(weighted):
     truth = random.integers(4, size=300)
     probabilities = (random.dirichlet(np.ones(4), 300) + 0.3 * np.eye(4)[truth]).round(1) / 1.3  # With ties.
     weights = random.uniform(1, 9, 300) if weighted else np.ones(300)
-    predicted, found = probabilities.argmax(1), measure(probabilities, truth, weights)
+    predicted, found = probabilities.argmax(1), measure(probabilities, truth, weights, np.eye(4))
     given = {"y_true": truth, "y_pred": predicted, "sample_weight": weights}
     assert found["accuracy"].value == pytest.approx(metrics.accuracy_score(**given))
     np.testing.assert_allclose(found["confusion"], metrics.confusion_matrix(**given))
@@ -36,7 +36,7 @@ def test_metrics_are_scikit_learns(weighted):
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
-    found = measure(np.tile([0.9, 0.1, 0.0], (10, 1)), np.array([0] * 6 + [1] * 4), np.ones(10))
+    found = measure(np.tile([0.9, 0.1, 0.0], (10, 1)), np.array([0] * 6 + [1] * 4), np.ones(10), np.eye(3))
     assert found["calibration_error"] == pytest.approx(0.3)
     assert (found["recall"][2], found["f1"][2], found["auc"][2]) == (None, None, None)
 

@@ -84,8 +84,8 @@ def test_a_wrong_label_is_refused_and_nothing_is_stored(project):
     clip = project.next_clip()
     with pytest.raises(ProjectError, match=r"no class 'mid'.*low, high"):
         project.label(clip, "mid")
-    with pytest.raises(ProjectError, match="exactly one"):
-        project.label(clip, CLASSES)
+    with pytest.raises(ProjectError, match="at least one"):
+        project.label(clip, [])
     assert project.status().answered == 0
 
 
@@ -146,7 +146,7 @@ def test_embedding_resumes_after_a_stop_and_a_damaged_cache_is_rebuilt(corpus, t
     review(spectro.open(project.folder), 10)
     before = spectro.open(project.folder).table()
     assert sum(embedded) == 200
-    [cached] = (project.folder / "cache").rglob("*.safetensors")
+    [cached] = (project.folder / "cache").rglob("features.*")
     cached.write_bytes(cached.read_bytes()[:999])
     assert spectro.open(project.folder).table().equals(before)
 

@@ -1,0 +1,147 @@
+"""Changing what a project holds: more recordings, imported labels, exclusions, and a moved source."""
+
+import shutil
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from spectro.clips import ClipRecord, fingerprint
+from spectro.corpus.index import Arrangement, Corpus, find_field
+from spectro.corpus.listing import SourceOptions
+from spectro.corpus.sources import Source
+from spectro.errors import ProjectError, SourceError
+from spectro.store.events import ClipsAdded, ClipsExcluded, new_id
+from spectro.store.store import Store
+from spectro.workflows import auditing, classes
+from spectro.workflows.opening import AUDIO_FOLDER, Draft, check_trust, require_clips, store_labels
+
+
+def add_recordings(store: Store, source: Source, *, labels: str) -> int:
+    """Cut as the first source was, and pass over what is there already. Returns how many clips are new.
+
+    The store must be opened again afterwards.
+    """
+    check_trust(labels)
+    settings, root = store.settings, store.folder / store.settings.root
+    with Draft(source, SourceOptions(**settings.reading), near=store.folder) as draft:
+        # A recording that is there under another name keeps that name, and one that only shares a name gets its own.
+        known = {
+            recording.fingerprint: recording.file for recording in store.recordings.values() if recording.fingerprint
+        }
+        batch, names = new_id()[:6], {}
+        for file, found in draft.recordings.items():
+            same = file in store.recordings and store.recordings[file].fingerprint in (found.fingerprint, "")
+            moved = draft.listing.root != root and found.fingerprint in known
+            names[file] = (
+                file
+                if same
+                else known[found.fingerprint]
+                if moved
+                else f"{batch}/{file}"
+                if file in store.recordings
+                else file
+            )
+        draft.rename(names)
+        corpus = draft.corpus(Arrangement(**settings.arrangement))
+        require_clips(corpus)
+        base = store.folder / AUDIO_FOLDER / f"added-{batch}" if draft.holds_audio else draft.listing.root
+        inside = base.is_relative_to(root)
+        recordings = [
+            replace(found, location=((base.relative_to(root) if inside else base) / found.location).as_posix())
+            for found in corpus.recordings
+            if found.file not in store.recordings
+        ]
+        usable = {found.file for found in recordings} | {
+            file for file, found in store.recordings.items() if not found.problem
+        }
+        present = {clip.id for clip in store.clips}
+        clips = [clip for clip in corpus.clips if clip.id not in present and clip.file in usable]
+        if not clips:
+            return 0
+        if draft.holds_audio:
+            base.parent.mkdir(exist_ok=True)
+            shutil.move(draft.listing.root, base)
+            if not inside:
+                recordings = [replace(found, location=store.own_location(Path(found.location))) for found in recordings]
+    with store.writing() as ledger:
+        auditing.settle(store, ledger, stop=True)
+        store.add_clips(recordings, clips, fields=corpus.fields)
+        if labels != "ignore":
+            _import(store, corpus.only({clip.id for clip in clips}), labels)
+        store.append(ClipsAdded(total=len(store.clips) + len(clips)))
+    return len(clips)
+
+
+def import_labels(store: Store, source: Source, options: SourceOptions, *, labels: str, multi_label: bool) -> int:
+    """Give each clip the labels whose stretch covers half of it, or that it covers half of. Returns how many got one."""
+    check_trust(labels)
+    options = replace(options, audio_folder=options.audio_folder or store.folder / store.settings.root)
+    with Draft(source, options, near=store.folder, names=store.recordings) as draft:
+        found = draft.corpus(Arrangement(multi_label=multi_label, whole=True))
+    by_print = {
+        recording.fingerprint: recording.file for recording in store.recordings.values() if recording.fingerprint
+    }
+    files = {
+        own.file: own.file if own.file in store.recordings else by_print.get(own.fingerprint)
+        for own in found.recordings
+    }
+    stretches: dict[str | None, list[ClipRecord]] = defaultdict(list)
+    for stretch in found.clips:
+        if not stretch.problem:
+            stretches[files[stretch.file]].append(stretch)
+    matched = Corpus([])
+    for clip in store.playable:
+        near = [stretch.id for stretch in stretches[clip.file] if _overlap(clip, stretch) >= 0.5]
+        for given, into in ((found.labels, matched.labels), (found.model_labels, matched.model_labels)):
+            sets = {given[key] for key in ([clip.id] if clip.id in near else near) if key in given}
+            if len(sets) == 1 or (sets and multi_label):
+                into[clip.id] = tuple(sorted({name for names in sets for name in names}))
+    if not (count := len(matched.labels | matched.model_labels)):
+        problem = next((f" The first is {clip.file}: {clip.problem}." for clip in found.clips if clip.problem), "")
+        raise SourceError(
+            f"None of the source's {len(found.clips):,} rows gives a label to a clip of this project.{problem}"
+        )
+    with store.writing() as ledger:
+        auditing.settle(store, ledger, stop=True)
+        _import(store, matched, labels)
+    return count
+
+
+def exclude(store: Store, field: str, value: str, *, excluded: bool) -> int:
+    """Leave out, or take back, all clips with a field's value. Returns how many there are."""
+    name = find_field(field, ["file", *store.settings.fields], "The field") or ""
+    clips = [clip.id for clip in store.playable if (clip.file if name == "file" else clip.fields.get(name)) == value]
+    if not clips:
+        raise ProjectError(f"No clip has {value!r} as its {name}.")
+    with store.writing() as ledger:
+        if changed := [clip for clip in clips if (clip in ledger.excluded) != excluded]:
+            auditing.settle(store, ledger, stop=True)
+            store.append(ClipsExcluded(clips=changed, excluded=excluded))
+    return len(clips)
+
+
+def relocate(store: Store, folder: Path) -> None:
+    """Point a project at its recordings' new folder, after checking that they are the same ones."""
+    own = [found for found in store.recordings.values() if not found.problem and store.is_under_root(found)]
+    for recording in own[:: max(len(own) // 20, 1)]:
+        if not (path := folder / recording.location).is_file() or fingerprint(path) != recording.fingerprint:
+            raise ProjectError(
+                f"{folder} does not hold this project's {recording.location}. Name the folder that it was made from."
+            )
+    store.change_settings(root=str(folder))
+
+
+def _import(store: Store, corpus: Corpus, trust: str) -> None:
+    with store.writing() as ledger:
+        names = {name for given in (corpus.labels, corpus.model_labels) for own in given.values() for name in own}
+        for name in sorted(names - ledger.names_ever.keys()):
+            classes.add_class(store, name)
+        store_labels(store, corpus, trust)
+
+
+def _overlap(first: ClipRecord, second: ClipRecord) -> float:
+    """As a share of the shorter one."""
+    shared = min(first.start_s + first.duration_s, second.start_s + second.duration_s) - max(
+        first.start_s, second.start_s
+    )
+    return shared / min(first.duration_s, second.duration_s)
