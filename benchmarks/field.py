@@ -22,7 +22,7 @@ HOURS = 10
 def detection_scores(found: pd.DataFrame, truth: pd.DataFrame, spans: pd.DataFrame) -> tuple[float, float]:
     """The share of syllables found, and the share of the detections inside annotated spans that match none.
 
-    Two stretches that each overlap a third by over half of the union would overlap each other, so matches are one to one.
+    Neither detections nor syllables overlap among themselves, so matches by half of the union are one to one.
     """
     hits = inside = false = 0
     for file, own in truth.groupby("file"):
@@ -34,19 +34,22 @@ def detection_scores(found: pd.DataFrame, truth: pd.DataFrame, spans: pd.DataFra
         matches = shared >= 0.5 * (np.maximum(ends[:, None], true_ends) - np.minimum(starts[:, None], true_starts))
         middles = (starts + ends)[:, None] / 2
         annotated = ((middles >= span_starts) & (middles <= span_ends)).any(1)
-        hits, inside, false = hits + matches.any(0).sum(), inside + annotated.sum(), false + (annotated & ~matches.any(1)).sum()
+        hits, inside, false = (
+            hits + matches.any(0).sum(),
+            inside + annotated.sum(),
+            false + (annotated & ~matches.any(1)).sum(),
+        )
     return hits / len(truth), false / max(inside, 1)
 
 
 def rainy_finches(folder: Path) -> Path:
-    """Each song with rain 10 dB below the level of its syllables."""
+    """Each song with rain 10 dB below its RMS level."""
     folder.mkdir()
     rains = corpora.labels_of("esc10").query("label == 'rain'").file.tolist()
-    for number, (file, own) in enumerate(corpora.labels_of("finch").groupby("file")):
+    for number, file in enumerate(sorted(set(corpora.labels_of("finch").file))):
         song = corpora.sound_of("finch", str(file))
-        sung = np.concatenate([song.samples[int(a * song.rate) : int((a + b) * song.rate)] for a, b in zip(own.start_s, own.duration_s, strict=True)])
         rain = np.resize(corpora.sound_of("esc10", rains[number]).at(song.rate), len(song.samples))
-        mixed = song.samples + rain / rain.std() * sung.std() * 10 ** (-10 / 20)
+        mixed = song.samples + rain / rain.std() * song.samples.std() * 10 ** (-10 / 20)
         soundfile.write(folder / Path(str(file)).name, mixed / np.abs(mixed).max() * 0.9, song.rate)
     return folder
 
@@ -55,7 +58,10 @@ def detection(scratch: Path) -> None:
     """The detector's constants were chosen on the recordings with even numbers."""
     truth, spans = corpora.labels_of("finch"), pd.read_csv(corpora.data_folder() / "finch/annotated_spans.csv")
     odd = truth.file.str.contains(r"[13579]\.flac")
-    for name, folder in (("as recorded", corpora.data_folder() / "finch/audio"), ("in rain", rainy_finches(scratch / "rain"))):
+    for name, folder in (
+        ("as recorded", corpora.data_folder() / "finch/audio"),
+        ("in rain", rainy_finches(scratch / "rain")),
+    ):
         found = spectro.create(scratch / name, folder, classes=["a", "b"], detect=True).table()
         for which, part in (("all 40", truth), ("the 20 odd ones", truth[odd])):
             recall, false = detection_scores(found, part, spans)
@@ -67,7 +73,9 @@ def rare(scratch: Path) -> None:
     table, ratios = corpora.labels_of("digits").sample(frac=1, random_state=0), []
     for digit in "0123456789":
         others = table[table.label != digit][:1980]
-        source = corpora.write(scratch / digit, corpora.real("digits", table=pd.concat([others, table[table.label == digit][:20]])))
+        source = corpora.write(
+            scratch / digit, corpora.real("digits", table=pd.concat([others, table[table.label == digit][:20]]))
+        )
         truth = dict(pd.read_csv(source, dtype=str)[["file", "label"]].values)
         project = spectro.create(scratch / f"project{digit}", source.parent, classes=["wanted", "other"])
         example = next(clip for clip, file in project.table()[["clip_id", "file"]].values if truth[file] == digit)
@@ -77,13 +85,17 @@ def rare(scratch: Path) -> None:
             project.label(clip, "wanted" if truth[clip.file] == digit else "other")
             found, labels = found + (truth[clip.file] == digit), labels + 1
         ratios.append(labels / 20)
-    print(f"Labels for each clip of a 1% digit, until 90% are confirmed (target 1.5): median {np.median(ratios):.2f}; {ratios}")
+    print(
+        f"Labels for each clip of a 1% digit, until 90% are confirmed (target 1.5): median {np.median(ratios):.2f}; {ratios}"
+    )
 
 
 def long(scratch: Path) -> None:
     random = np.random.default_rng(0)
     clips = [sound for sound, _ in corpora.study(600)]
-    short = corpora.write(scratch / "short", ((Sound(sound.at(16_000), 16_000), {}) for sound in clips), subtype="PCM_16").parent
+    short = corpora.write(
+        scratch / "short", ((Sound(sound.at(16_000), 16_000), {}) for sound in clips), subtype="PCM_16"
+    ).parent
     minutes = np.concatenate([sound.at(16_000) for sound in clips])
     with soundfile.SoundFile(scratch / "night.wav", "w", 16_000, 1) as file:
         for _ in range(HOURS * 3):
@@ -108,7 +120,9 @@ def long(scratch: Path) -> None:
         display(store, store.playable[row].id, View())
         waits.append(1000 * (time.perf_counter() - start))
     peak = max(peak, psutil.Process().memory_info().rss)
-    print(f"Memory {peak / 1e9:.2f} GB. A window's picture and sound: median {np.median(waits):.0f} ms, p99 {np.quantile(waits, 0.99):.0f} ms")
+    print(
+        f"Memory {peak / 1e9:.2f} GB. A window's picture and sound: median {np.median(waits):.0f} ms, p99 {np.quantile(waits, 0.99):.0f} ms"
+    )
 
 
 PARTS = {"detection": detection, "rare": rare, "long": long}

@@ -1,6 +1,7 @@
 """How many labels each corpus takes: python -m benchmarks.labels [NAME...]
 
-The defaults were chosen on the first five corpora, with other seeds. The rest had no part in that.
+The defaults were chosen on the first five corpora, with other seeds, and the rule for the speed on the slowed and
+sped-up digits. The rest had no part in that.
 """
 
 import sys
@@ -58,6 +59,8 @@ CASES = {
     "1000-digits": Case(lambda: _some_digits(1)),
     "1000-digits-8-times-slower": Case(lambda: _some_digits(1 / 8)),
     "1000-digits-8-times-faster": Case(lambda: _some_digits(8)),
+    "stops-8-times-slower": Case(lambda: corpora.real("stops", speed=1 / 8), calibration_at=300),
+    "stops-8-times-faster": Case(lambda: corpora.real("stops", speed=8), calibration_at=300),
     "1000-digits-builtin": Case(lambda: _some_digits(1), encoder="builtin"),
     "1000-digits-2%-slips": Case(lambda: _some_digits(1), slips=0.02),
     "a-digit-at-1%": Case(_rare_digit),

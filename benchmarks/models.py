@@ -1,7 +1,9 @@
-"""Accuracy of the recipes: python -m benchmarks.models [studies] [digits] [esc10] [few-labels] [shortcuts]"""
+"""Accuracy of the recipes: python -m benchmarks.models [RECIPE] [digits] [esc10] [few-labels] [shortcuts]"""
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -57,13 +59,13 @@ def accuracy(model: spectro.Model) -> float:
     return model.facts.scores.accuracy.value
 
 
-def studies(scratch: Path) -> None:
-    for recipe, (name, group, changes) in STUDIES.items():
-        (toml := scratch / f"{recipe}.toml").write_text(f'base = "{recipe}"\n{changes}')
-        scores = project_of(scratch, name, table_of(name), group).train(toml).facts.scores
-        assert scores
-        commonest = max(map(sum, scores.confusion)) / scores.accuracy.count
-        print(f"{recipe} on {name}: {share(scores.accuracy)}; the commonest class is {commonest:.0%}")
+def study(recipe: str, scratch: Path) -> None:
+    name, group, changes = STUDIES[recipe]
+    (toml := scratch / f"{recipe}.toml").write_text(f'base = "{recipe}"\n{changes}')
+    scores = project_of(scratch, name, table_of(name), group).train(toml).facts.scores
+    assert scores
+    commonest = max(map(sum, scores.confusion)) / scores.accuracy.count
+    print(f"{recipe} on {name}: {share(scores.accuracy)}; the commonest class is {commonest:.0%}")
 
 
 def digits(scratch: Path) -> None:
@@ -106,7 +108,8 @@ def shortcuts(scratch: Path) -> None:
         print(f"Warnings on {name}: {project_of(scratch, name, table_of(name)).train().facts.warnings}")
 
 
-PARTS = {"studies": studies, "digits": digits, "esc10": esc10, "few-labels": few_labels, "shortcuts": shortcuts}
+PARTS: dict[str, Callable[[Path], None]] = {recipe: partial(study, recipe) for recipe in STUDIES}
+PARTS |= {"digits": digits, "esc10": esc10, "few-labels": few_labels, "shortcuts": shortcuts}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 import torch
 
 from spectro.arrays import Floats
@@ -13,16 +14,21 @@ from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
 _BLOCK_FRAMES = 20_000
 _FRAMES_PER_S = 500
 _WINDOW_FRAMES = 4
-_SHORTEST_FRAMES = 8
-_GAP_FRAMES = 2
+_SHORTEST_FRAMES = 16
 _LOWEST_RATE = 16_000
 """Below this rate sounds are taken to be slower, and the frames are longer in proportion."""
 
 _FLOOR_QUANTILE = 0.2
-_EDGE_DB = 6.0
-_PEAK_DB = 12.0
-_DEPTH_DB = 30.0
-_PEAK_DEPTH_DB = 18.0
+_KNEE = 12.0
+"""Power up to about this many times the floor is mostly noise, and counts for little."""
+_FINE_FRAMES = 2
+_SMOOTH_FRAMES = 9
+_LEAST_SPREAD_DB = 0.2
+_EDGE_SPREADS = 1.5
+_PEAK_SPREADS = 2.0
+_VALLEY_DB = 5.0
+_VALLEY_FRAMES = 81
+_VALLEY_SHARE = 0.2
 _NEAR_FRAMES = 500
 
 
@@ -37,7 +43,7 @@ def detect_sounds(
     frames = max(int(length_s / frame_s), 1)
     edges = np.linspace(0, frames, max(round(frames / _BLOCK_FRAMES), 1) + 1).astype(int)
     found: list[list[int]] = []
-    gap = _GAP_FRAMES if gap_s is None else gap_s / frame_s
+    gap = (gap_s or 0) / frame_s
     for first, last in zip(edges[:-1], edges[1:], strict=True):  # noqa: RUF007
         # With its surroundings, so that a sound on the edge of a block is judged like any other.
         begin, end = max(first - _NEAR_FRAMES, 0), min(last + _NEAR_FRAMES, frames)
@@ -51,17 +57,23 @@ def detect_sounds(
 
 
 def _sounds(power: Floats) -> np.ndarray:
-    """(sounds, 2) frames. Each frequency is measured against its own floor, and counts by how much happens in it."""
-    power = power + np.float32(1e-10 * power.max() + 1e-30)
-    floor = np.quantile(power[:, ::4], _FLOOR_QUANTILE, axis=1, keepdims=True)
-    ratio = power / floor
-    weights = np.log(np.maximum(ratio.mean(1) / 4, 1)) ** 2 + 1e-3
-    level = 10 * np.log10(scipy.ndimage.uniform_filter1d(weights @ ratio / weights.sum(), 3).clip(1e-9))
-    level -= np.quantile(level, _FLOOR_QUANTILE / 2)
-    loudest = scipy.ndimage.maximum_filter1d(level, 2 * _NEAR_FRAMES)
-    above = level > np.maximum(_EDGE_DB, loudest - _DEPTH_DB)
+    """(sounds, 2) frames. A smoothed level finds faint sounds, and the fine one parts those that nearly touch."""
+    level = _level(power)
+    slow = scipy.ndimage.uniform_filter1d(scipy.ndimage.median_filter(level, _SMOOTH_FRAMES), _SMOOTH_FRAMES)
+    floor = np.quantile(slow, _FLOOR_QUANTILE)
+    spread = max(floor - np.quantile(slow, _FLOOR_QUANTILE / 8), _LEAST_SPREAD_DB)
+    above = slow > floor + _EDGE_SPREADS * spread
+    valleys, shape = scipy.signal.find_peaks(-level, prominence=_VALLEY_DB, wlen=_VALLEY_FRAMES)
+    above[valleys[level[valleys] - floor < _VALLEY_SHARE * shape["prominences"]]] = False
     bounds = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2)
-    peaks = level > np.maximum(_PEAK_DB, loudest - _PEAK_DEPTH_DB)
-    return bounds[
-        np.array([stop - start >= _SHORTEST_FRAMES and peaks[start:stop].any() for start, stop in bounds], bool)
-    ]
+    heights = np.array([np.quantile(level[start:stop], 0.6) - floor for start, stop in bounds])
+    return bounds[(np.diff(bounds)[:, 0] >= _SHORTEST_FRAMES) & (heights > _PEAK_SPREADS * spread)]
+
+
+def _level(power: Floats) -> Floats:
+    """In dB above the noise. Each frequency is measured against its own floor, and counts by how much happens in it."""
+    power = power + np.float32(1e-10 * power.max() + 1e-30)
+    ratio = power / np.quantile(power[:, ::4], _FLOOR_QUANTILE, axis=1, keepdims=True)
+    rise = 10 * np.log10(1 + ratio / _KNEE)
+    weights = np.maximum(rise.mean(1) - np.quantile(rise.mean(1), 0.02), 0) ** 2 + 1e-3
+    return scipy.ndimage.uniform_filter1d(weights @ rise / weights.sum(), _FINE_FRAMES)

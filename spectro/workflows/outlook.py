@@ -16,6 +16,7 @@ _LEARNING_GAIN = 0.3
 """A label also mends other clips, so about this share of the doubtful clips has to be heard."""
 _ADVISE_AFTER = 50
 _COSTLY_AUDITS = 3
+_LONG_AUDIT = 1.8
 _BREAK_S = 120.0
 
 
@@ -54,14 +55,16 @@ def outlook(review: Review) -> Outlook:
         pace_s = _pace_s(ledger)
         if running := ledger.audit:
             done = len(labels.answered) - sum(clip not in running.pool for clip in ledger.verdicts)
-            left = max(
-                audit.clean_draws(pool_size=len(running.order), budget=running.budget, stake=running.stake) - done, 0
-            )
+            clean = audit.clean_draws(pool_size=len(running.order), budget=running.budget, stake=running.stake)
+            left = max(clean - done, 0)
+            # Judged by its length alone, which the user can see anyway.
+            why = "This audit is long, so some answers differ from the labels, perhaps by slips."
+            offer = _offer_of(2 * running.max_error, review.plan(ledger), why) if done > _LONG_AUDIT * clean else None
             lines = [
                 f"Audit: {done:,} random clips checked blind.",
                 f"At least {_effort(left, pace_s)}." if left else "Some more are needed.",
             ]
-            return Outlook(*facts, lines, None, left, _minutes(left, pace_s), certificate=certificate)
+            return Outlook(*facts, lines, None, left, _minutes(left, pace_s), offer, certificate)
         plan, ranking = review.plan(ledger), review.ranking(labels)
         lines = [f"The certificate ended because {ledger.lapsed}."] if ledger.lapsed else []
         if not ranking.calibrated or not ranking.scored[plan.pool].all():
@@ -80,7 +83,12 @@ def outlook(review: Review) -> Outlook:
         lines.append(
             f"To certify at {percent(plan.max_error)}: about {_effort(_rounded(left), pace_s)}, audit included."
         )
-        offer = _offer(ledger, plan, costly=labels.count >= _ADVISE_AFTER and before > _COSTLY_AUDITS * plan.draws)
+        offer = _offer(
+            ledger,
+            plan,
+            costly=labels.count >= max(_ADVISE_AFTER, 4 * len(labels.class_ids))
+            and before > _COSTLY_AUDITS * plan.draws,
+        )
         return Outlook(*facts, lines, plan.expected_errors, left, _minutes(left, pace_s), offer, certificate)
 
 
@@ -101,6 +109,10 @@ def _offer(ledger: Ledger, plan: auditing.Plan, *, costly: bool) -> Offer | None
         )
     else:
         return None
+    return _offer_of(bound, plan, why)
+
+
+def _offer_of(bound: float, plan: auditing.Plan, why: str) -> Offer | None:
     bound = math.ceil(min(bound, 0.5) * 200) / 200
     if bound <= plan.max_error:
         return None

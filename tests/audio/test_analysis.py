@@ -54,7 +54,9 @@ def test_the_speed_brings_sounds_into_the_band(hertz, rate, speed):
 
 
 def test_brief_high_sounds_are_slowed():
-    assert choose_speed(Sound(tone(4000, 0.1, 32_000) * np.hanning(3200).astype("f"), 32_000) for _ in range(3)) == 1 / 4
+    assert (
+        choose_speed(Sound(tone(4000, 0.1, 32_000) * np.hanning(3200).astype("f"), 32_000) for _ in range(3)) == 1 / 4
+    )
 
 
 def test_pitch_is_found_where_there_is_a_voice():
