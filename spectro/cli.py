@@ -36,6 +36,10 @@ Columns = Annotated[
 Limit = Annotated[int | None, Option(help="Take only the first rows.")]
 Learner = Annotated[str, Option(help="What ranks the clips: fast, or cnn.")]
 RetrainEvery = Annotated[int, Option(help="Labels between retrainings of the CNN.")]
+Trust = Annotated[str, Option(help="Existing labels: check, known or ignore.")]
+Tier = Annotated[str | None, Option(help="Of a TextGrid or an ELAN file.")]
+MultiLabel = Annotated[bool, Option("--multi-label", help="A clip can have several labels.")]
+Format = Annotated[str | None, Option(help="csv, tsv, xlsx, parquet, raven, audacity, textgrid, elan or birdnet.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -73,7 +77,7 @@ def create(
     pattern: Pattern = None,
     group: Group = None,
     max_error: Annotated[float | None, Option(help="The share of wrong labels to certify. [default: 0.02]")] = None,
-    labels: Annotated[str, Option(help="Existing labels: check, known or ignore.")] = "check",
+    labels: Trust = "check",
     label_from: LabelFrom = None,
     expected: Annotated[str | None, Option(help="The field that holds the expected answer.")] = None,
     columns: Columns = None,
@@ -83,6 +87,12 @@ def create(
     limit: Limit = None,
     window_s: Annotated[float | None, Option(help="Cut recordings into windows of this length.")] = None,
     hop_s: float | None = None,
+    detect: Annotated[bool, Option("--detect", help="Cut recordings at detected sounds.")] = False,
+    gap_s: Annotated[float | None, Option(help="Detected sounds closer than this are one.")] = None,
+    annotations: Annotated[bool, Option("--annotations", help="Read the folder's annotation files.")] = False,
+    tier: Tier = None,
+    background: Annotated[str | None, Option(help="The class of clips drawn between annotations.")] = None,
+    multi_label: MultiLabel = False,
     channel: Annotated[int | None, Option(help="Counting from 1. [default: all that carry sound]")] = None,
     speed: Annotated[
         float | None, Option(help="How fast the model hears the clips. [default: from the corpus]")
@@ -103,7 +113,11 @@ def create(
 
 
 @commands.command()
-def status(folder: Folder, as_json: AsJson = False) -> None:
+def status(folder: Folder, as_json: Trust = Annotated[str, Option(help="Existing labels: check, known or ignore.")]
+Tier = Annotated[str | None, Option(help="Of a TextGrid or an ELAN file.")]
+MultiLabel = Annotated[bool, Option("--multi-label", help="A clip can have several labels.")]
+Format = Annotated[str | None, Option(help="csv, tsv, xlsx, parquet, raven, audacity, textgrid, elan or birdnet.")]
+AsJson = False) -> None:
     """Say where the work stands, with the certificate if there is one."""
     project = spectro.open(folder)
     found, problems = project.status(), project.problems()
@@ -126,10 +140,17 @@ def status(folder: Folder, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def label(folder: Folder, reviewer: str = "") -> None:
+def label(
+    folder: Folder,
+    reviewer: str = "",
+    like: Annotated[str | None, Option(help="First the clips most like this recording or clip id.")] = None,
+    seek: Annotated[str | None, Option(help="First the clips likeliest to be of this class.")] = None,
+    flag: Annotated[str | None, Option(help="Only silent, clipped, cut-off or duplicate clips.")] = None,
+) -> None:
     """Review without a browser, for a script or another player.
 
-    Each clip is printed as a line of JSON. Answer with a line: a class, :skip, :broken, :unsure or :undo.
+    Each clip is printed as a line of JSON. Answer with a line: a class (or several, with tabs between them),
+    :skip, :broken, :unsure or :undo.
     """
     project = _embedded(folder)
     special: dict[str, Callable[..., None]] = {
@@ -137,7 +158,7 @@ def label(folder: Folder, reviewer: str = "") -> None:
         ":broken": project.mark_broken,
         ":unsure": project.mark_unsure,
     }
-    while clip := project.next_clip(reviewer=reviewer):
+    while clip := project.next_clip(reviewer=reviewer, like=like, seek=seek, flag=flag):
         print(json.dumps(asdict(clip), default=str), flush=True)
         if not (line := sys.stdin.readline()):
             return
@@ -146,7 +167,7 @@ def label(folder: Folder, reviewer: str = "") -> None:
         elif answer in special:
             special[answer](clip, reviewer=reviewer)
         else:
-            project.label(clip, answer, reviewer=reviewer)
+            project.label(clip, answer.split("\t"), reviewer=reviewer)
 
 
 @commands.command()
@@ -171,7 +192,11 @@ def train(
 def report(
     folder: Folder,
     plots: Annotated[Path | None, Option(help="Save the plots in this folder.")] = None,
-    as_json: AsJson = False,
+    as_json: Trust = Annotated[str, Option(help="Existing labels: check, known or ignore.")]
+Tier = Annotated[str | None, Option(help="Of a TextGrid or an ELAN file.")]
+MultiLabel = Annotated[bool, Option("--multi-label", help="A clip can have several labels.")]
+Format = Annotated[str | None, Option(help="csv, tsv, xlsx, parquet, raven, audacity, textgrid, elan or birdnet.")]
+AsJson = False,
 ) -> None:
     """Report on the last model."""
     found = spectro.open(folder).report()
@@ -201,8 +226,10 @@ def predict(
     files: Annotated[list[str], Argument(help="Recordings or folders.")],
     out: Annotated[Path | None, Option(help="Write a table here instead of printing CSV.")] = None,
     timeline: Annotated[bool, Option("--timeline", help="One row for each window.")] = False,
-    fields: Annotated[
-        list[str] | None, Option("--field", metavar="NAME=VALUE", help="For a model that takes age and sex.")
+    events: Annotated[bool, Option("--events", help="One row for each run of windows with one class.")] = False,
+    ignore: Annotated[list[str] | None, Option(help="A class that is no event.")] = None,
+    format: Format = None,
+    fields: Annotated[list[str] | None, Option("--field", metavar="NAME=VALUE", help="For a model that takes age and sex.")
     ] = None,
     explain: Annotated[Path | None, Option(help="Save each recording's Grad-CAM and timeline in this folder.")] = None,
 ) -> None:
@@ -211,9 +238,12 @@ def predict(
 
     loaded = spectro.open(model).model() if Path(model, "project.sqlite").is_file() else spectro.load_model(model)
     named = _pairs(fields, "--field")
-    table = (loaded.timeline if timeline else loaded.predict)(files, fields=named)
+    if events:
+        table = loaded.events(files, ignore=ignore or (), fields=named)
+    else:
+        table = (loaded.timeline if timeline else loaded.predict)(files, fields=named)
     if out:
-        export_table(table, out)
+        export_table(table, out, format=format)
     else:
         print(as_csv(table), end="")
     if explain:
@@ -226,9 +256,9 @@ def predict(
 def export(
     folder: Folder,
     out: Path,
-    format: Annotated[str | None, Option(help="csv, tsv, xlsx or parquet. [default: the suffix]")] = None,
+    format: Format = None,
 ) -> None:
-    """Write the table of labels."""
+    """Write the labels. The suffix picks the format; --format folders writes audio in a folder for each class."""
     project = spectro.open(folder)
     project.export(out, format=format)
     print(f"Wrote {out}. {project.certificate.claim if project.certificate else 'The labels are not certified.'}")
@@ -282,6 +312,33 @@ def push(
             positive_class=positive_class,
         )
         print(project.push_model(model, public=public))
+
+
+@commands.command()
+def add(folder: Folder, source: SourceText, labels: Trust = "check") -> None:
+    """Add recordings to a project."""
+    print(f"{spectro.open(folder).add(source, labels=labels):,} new clips were added.")
+
+
+@commands.command("import")
+def import_labels(folder: Folder, source: SourceText, labels: Trust = "check", tier: Tier = None, multi_label: MultiLabel = False) -> None:
+    """Take labels from a table, an annotation file, or a folder of them."""
+    count = spectro.open(folder).import_labels(source, labels=labels, tier=tier, multi_label=multi_label)
+    print(f"{count:,} clips got a label.")
+
+
+@commands.command()
+def exclude(folder: Folder, field: str, value: str, undo: Annotated[bool, Option("--undo")] = False) -> None:
+    """Leave out the clips that have a value in a field, such as one participant's."""
+    print(f"{spectro.open(folder).exclude(field, value, undo=undo):,} clips are {'back' if undo else 'excluded'}.")
+
+
+@commands.command()
+def flags(folder: Folder) -> None:
+    """List the clips that are silent, clipped, cut off or duplicates, as CSV."""
+    from spectro.corpus.export import as_csv
+
+    print(as_csv(_embedded(folder).flags()), end="")
 
 
 @commands.command()

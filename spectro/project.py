@@ -1,6 +1,7 @@
 """The one object that the app, the command line and scripts use."""
 
 import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -91,6 +92,7 @@ class Project:
     """Calls that need the model's opinion wait for the embeddings, and no CNN trains unasked."""
 
     def __init__(self, folder: PathLike) -> None:
+        self._changing = threading.Lock()
         self._load(as_path(folder))
 
     def _load(self, folder: Path) -> None:
@@ -112,8 +114,9 @@ class Project:
 
     def live(self) -> Session:
         """For the app: from now on, re-rank, embed and retrain in the background."""
-        self._script.session = self._script.session or Session(self._review)
-        return self._script.session
+        with self._changing:
+            self._script.session = self._script.session or Session(self._review)
+            return self._script.session
 
     @property
     def folder(self) -> Path:
@@ -184,12 +187,16 @@ class Project:
     def relocate(self, folder: PathLike) -> None:
         """Say where the recordings have been moved to."""
         editing.relocate(self._store, as_path(folder))
+        self._review.readable = ~self._review.labels().uncovered
+        if self._script.session and not self._review.embeddings:
+            self._script.session.embed_again(builtin=False)
 
     def add(self, source: Source, *, labels: str = "check") -> int:
         """Add a source's recordings, cut as the first were. Returns how many clips are new."""
         if count := editing.add_recordings(self._store, source, labels=labels):
-            self.close()
-            self._load(self.folder)
+            with self._changing:
+                self.close()
+                self._load(self.folder)
         return count
 
     def import_labels(

@@ -97,3 +97,16 @@ def test_the_wheel_holds_the_command_and_every_data_file(tmp_path):
         )
     assert "spectro = spectro.cli:main" in about
     assert "Requires-Dist: torch==2.13.0" in about
+
+
+def test_predicted_events_can_be_imported_as_suggestions(run, trained, corpus, tmp_path):
+    more = shutil.copytree(corpus, tmp_path / "more", ignore=lambda folder, names: sorted(names)[4:])
+    run("predict", trained.folder, more, "--events", "--format", "raven", "--out", tmp_path / "events")
+    run("create", tmp_path / "new", more, "--classes", "low,high", "--encoder", "builtin", "--limit", 3)
+    assert run("add", tmp_path / "new", more).startswith("1 new")
+    assert run("import", tmp_path / "new", tmp_path / "events").startswith("4 clips")
+    assert run("exclude", tmp_path / "new", "file", "00_high_005.wav").startswith("1 clips")
+    run("export", tmp_path / "new", tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv").query("status == 'ok'")
+    assert table[["label", "label_source"]].values.tolist() == [[truth(file), "model"] for file in table.file]
+    assert run("flags", tmp_path / "new").startswith("clip_id,file,silent")

@@ -46,7 +46,7 @@ def read_annotations(
             finder.find(hint) for hint in hints or ()
         ]
         missing = Entry(stems[-1], None, problem=f"no recording beside {path.name} has its name")
-        return next((entry for entry in found if entry.location), finder.only() or missing)
+        return next((entry for entry in found if entry.location), missing)
 
     suffix = path.suffix.lower()
     if suffix in _TIERED:

@@ -63,21 +63,20 @@ class Finder:
     """Matches a path as someone wrote it, perhaps on another computer, to a recording under `root`.
 
     A table that came in a zip or from the Hub is `confined`: it cannot name files elsewhere on this machine.
+    If `root` is a recording, every name means that one.
     """
 
     def __init__(self, root: Path, *, confined: bool) -> None:
         self._single = root.name if root.is_file() else None
         self.root, self._confined = root.parent if self._single else root, confined
 
-    def only(self) -> Entry | None:
-        """The recording that the user named in place of a folder."""
-        return entry_at(self._single) if self._single else None
-
     def find_named(self, stem: str) -> Entry:
         """The recording with this name and any audio suffix."""
-        return self.only() or self.find(stem, exact=False)
+        return self.find(stem, exact=False)
 
     def find(self, written: str, *, beside: str = "", exact: bool = True) -> Entry:
+        if self._single:
+            return entry_at(self._single)
         path = PurePosixPath(beside, written.replace("\\", "/"))
         outside = path.is_absolute() or ".." in path.parts or ":" in str(path)
         if exact and not (self._confined and outside) and os.path.isfile(self.root / path):

@@ -17,7 +17,7 @@ from starlette.middleware import Middleware
 
 from spectro.errors import ProjectError, SpectroError
 from spectro.limits import MAX_UPLOAD_BYTES
-from spectro.ui import export_tab, model_tab, open_tab, predict_tab, review_tab
+from spectro.ui import explore_tab, export_tab, model_tab, open_tab, predict_tab, project_tab, review_tab
 from spectro.ui.guard import OwnPageOnly
 from spectro.ui.parts import QUIET, STATIC, static
 from spectro.ui.workspace import Workspace
@@ -32,12 +32,16 @@ def build(workspace: Workspace, downloads: Path, *, source: str = "", model: str
                 open_tab.build(workspace, page, source)
             with gr.Tab("Review", id="review", render_children=True) as review:
                 review_tab.build(workspace)
+            with gr.Tab("Explore", id="explore") as explore:
+                explore_tab.build(workspace, downloads.parent)
             with gr.Tab("Model", id="model") as training:
                 timer = model_tab.build(workspace, training)
             with gr.Tab("Export", id="export") as export:
                 export_tab.build(workspace, export, downloads)
             with gr.Tab("Predict", id="predict") as predict:
-                predict_tab.build(workspace, model)
+                predict_tab.build(workspace, model, downloads)
+            with gr.Tab("Project", id="project") as managing:
+                project_tab.build(workspace, managing)
 
         def arrive(request: gr.Request) -> Any:
             """A corpus whose labels are all known opens at training."""
@@ -49,7 +53,7 @@ def build(workspace: Workspace, downloads: Path, *, source: str = "", model: str
             return gr.skip()
 
         page.load(arrive, None, [tabs, timer], **QUIET)
-        for tab in (opening, review, training, export, predict):
+        for tab in (opening, review, explore, training, export, predict, managing):
             tab.select(lambda on=tab is training: gr.Timer(active=on), None, timer, **QUIET)
     return page
 
@@ -78,7 +82,7 @@ def serve(*, project: Path | None, source: str, model: str, port: int | None, br
                 max_file_size=MAX_UPLOAD_BYTES,
                 app_kwargs={"middleware": [Middleware(OwnPageOnly)]},
                 theme=_theme(),
-                css=static("app.css", "review.css"),
+                css=static("app.css", "review.css", "explore.css"),
                 favicon_path=STATIC / "icon.svg",
             )
         except OSError as error:

@@ -13,6 +13,11 @@ from spectro.workflows.picture_files import KINDS
 from spectro.workflows.provenance import card_text
 from spectro.workflows.results import summary
 
+_FORMATS = [
+    *[("CSV", "csv"), ("TSV", "tsv"), ("Excel", "xlsx"), ("Parquet", "parquet"), ("Raven tables", "raven")],
+    *[("Audacity labels", "audacity"), ("Praat TextGrids", "textgrid"), ("ELAN files", "elan")],
+    *[("BirdNET results", "birdnet"), ("Audio, in a folder for each class", "folders")],
+]
 _LICENCES = ["", "cc-by-4.0", "cc-by-sa-4.0", "cc-by-nc-4.0", "cc0-1.0", "mit", "apache-2.0", "other"]
 
 
@@ -21,10 +26,14 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
     with gr.Row():
         with gr.Column():
             panel(
-                fragment("heading", "Table", "One row for each clip, with your fields and where each label came from.")
+                fragment(
+                    "heading",
+                    "Labels",
+                    "A table has a row for each clip, with your fields and where its label came from.",
+                )
             )
-            kind = gr.Radio(list(WRITERS), value="csv", label="Format")
-            export = gr.Button("Export the table", variant="primary")
+            kind = gr.Dropdown(_FORMATS, value="csv", label="Format")
+            export = gr.Button("Export the labels", variant="primary")
             written = panel(min_height=40)
             download = gr.File(label="Download", visible=False, interactive=False, elem_id="download")
             with gr.Accordion("Spectrograms as PNG files", open=False):
@@ -95,8 +104,11 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
 
     def export_table(suffix: str, request: gr.Request) -> Any:
         project = workspace.of(request).project
-        project.export(path := downloads / f"{project.folder.name}-labels.{suffix}")
-        return offer(path)
+        path = downloads / (
+            f"{project.folder.name}-labels.{suffix}" if suffix in WRITERS else f"{project.folder.name}-{suffix}"
+        )
+        project.export(path, format=suffix)
+        return zipped(path) if path.is_dir() else offer(path)
 
     def zipped(folder: Path) -> Any:
         path = shutil.make_archive(str(folder), "zip", folder)

@@ -57,7 +57,7 @@ def build(workspace: Workspace, page: gr.Blocks, start: str) -> None:
         source.files.upload,
         *([page.load] if source.path.value else []),
     ]
-    gr.on(triggers, shown(form.read), source.inputs | form.inputs, form.outputs, show_progress_on=form.found, **BUSY)
+    gr.on(triggers, shown(form.read), form.inputs, form.outputs, show_progress_on=form.found, **BUSY)
 
 
 class _ProjectForm:
@@ -117,13 +117,12 @@ class _ProjectForm:
                         allow_custom_value=True,
                     )
                 with gr.Row():
-                    self.window = gr.Number(
-                        0, label="Window (s)", info="Cuts long recordings. 0: keep them whole", minimum=0
+                    self.several = gr.Checkbox(
+                        label="A clip can have several labels", info="In a cell, with ; or , between them"
                     )
-                    self.hop = gr.Number(0, label="Hop (s)", info="0: as long as the window", minimum=0)
                     self.channel = gr.Number(0, label="Channel", info="0: all that carry sound", minimum=0, precision=0)
             self.create = gr.Button("Create the project", variant="primary")
-        self.inputs = {
+        self.inputs = source.inputs | {
             self.draft,
             self.classes,
             self.pattern,
@@ -134,8 +133,7 @@ class _ProjectForm:
             self.bound,
             self.expected,
             self.encoder,
-            self.window,
-            self.hop,
+            self.several,
             self.channel,
         }
         self.outputs = [
@@ -149,7 +147,8 @@ class _ProjectForm:
             self.name,
             self.trust,
         ]
-        changes = [self.pattern.blur, self.pattern.submit, self.label_from.select, self.window.blur, self.hop.blur]
+        changes = [self.pattern.blur, self.pattern.submit, self.label_from.select, self.several.input]
+        changes += [source.window.blur, source.hop.blur, source.gap.blur, source.detect.input, source.background.blur]
         gr.on(changes, shown(self.rearrange), self.inputs, self.outputs, **QUIET)
 
     def read(self, values: Values, progress: gr.Progress = gr.Progress()) -> Values:
@@ -171,6 +170,8 @@ class _ProjectForm:
 
     def rearrange(self, values: Values) -> Values:
         draft, how = values[self.draft], self._arrangement(values)
+        if not draft:
+            return {self.found: gr.skip()}
         found = preview(draft, how)
         plain = draft.corpus(replace(how, label_from=None)) if how.label_from else found.corpus
         fields = [(name, name) for name in found.corpus.fields]
@@ -205,16 +206,16 @@ class _ProjectForm:
             # Left as it is, the bound may be tightened to cover a rare class.
             max_error=None if values[self.bound] in (2, None) else values[self.bound] / 100,
             encoder=values[self.encoder] or "default",
-            channel=values[self.channel] or None,
         )
         values[self.draft].create(folder := recent.free_folder(values[self.name]), choices)
         values[self.draft].discard()
         return self._workspace.add(folder), gr.skip()
 
     def _arrangement(self, values: Values) -> Arrangement:
-        return Arrangement(
-            values[self.pattern].strip() or None,
-            values[self.label_from] or None,
-            values[self.window] or None,
-            values[self.hop] or None,
+        return replace(
+            self._source.cutting(values),
+            pattern=values[self.pattern].strip() or None,
+            label_from=values[self.label_from] or None,
+            multi_label=values[self.several],
+            channel=values[self.channel] or None,
         )

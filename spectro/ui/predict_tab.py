@@ -1,17 +1,21 @@
 """The Predict tab, and the /predict endpoint."""
 
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from spectro.corpus.annotation_writers import FORMATS
+from spectro.corpus.export import export_table
 from spectro.errors import ModelError
 from spectro.models.model import Model, load_model
 from spectro.ui.parts import BUSY, fragment, panel, shown
 from spectro.ui.workspace import Workspace
 from spectro.workflows import predicting
+from spectro.workflows.classes import split_names
 
 
-def build(workspace: Workspace, default_model: str) -> None:
+def build(workspace: Workspace, default_model: str, downloads: Path) -> None:
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
             panel(
@@ -33,6 +37,11 @@ def build(workspace: Workspace, default_model: str) -> None:
                 age = gr.Textbox("", label="Age", max_lines=1, min_width=80)
                 sex = gr.Textbox("", label="Sex", placeholder="M or F", max_lines=1, min_width=80)
             again = gr.Button("Predict", variant="primary")
+            with gr.Accordion("Events as an annotation file", open=False):
+                kind = gr.Dropdown(["csv", *FORMATS], value="raven", label="Events format")
+                ignored = gr.Textbox("", label="Classes that mean nothing", placeholder="background", max_lines=1)
+                write = gr.Button("Write the events")
+                events = gr.File(label="Events", interactive=False, height=80, elem_id="events")
         with gr.Column(scale=4):
             result = panel(min_height=120, elem_id="prediction")
     last = gr.State()
@@ -48,6 +57,17 @@ def build(workspace: Workspace, default_model: str) -> None:
         found = predicting.illustrated(model, file, predicting.speaker_fields(model, years, female))
         return fragment("answer", *found), file
 
+    def write_events(
+        file: str | None, source: str, years: str, female: str, form: str, nothing: str, request: gr.Request
+    ) -> str:
+        if not file:
+            raise ModelError("Upload or record a sound first.")
+        model = model_of(source, request)
+        table = model.events(file, ignore=split_names(nothing), fields=predicting.speaker_fields(model, years, female))
+        path = downloads / (Path(file).stem + (FORMATS[form].suffix if form in FORMATS else ".csv"))
+        export_table(table.assign(file=Path(file).name), path, format=form)
+        return str(path)
+
     def predict(file: str, model: str = "", age: str = "", sex: str = "", request: gr.Request = None) -> dict[str, Any]:
         """The label of a recording, the probability of each class, and the same for each window."""
         loaded = model_of(model, request)
@@ -55,4 +75,5 @@ def build(workspace: Workspace, default_model: str) -> None:
 
     for trigger, file in ((upload.upload, upload), (microphone.stop_recording, microphone), (again.click, last)):
         trigger(shown(show), [file, name, age, sex], [result, last], **BUSY)
+    write.click(shown(write_events), [last, name, age, sex, kind, ignored], events, **BUSY)
     gr.Button(visible=False).click(shown(predict), [upload, name, age, sex], gr.JSON(visible=False), api_name="predict")

@@ -32,8 +32,9 @@ def build(workspace: Workspace) -> None:
     gr.HTML(
         workspace.default,
         html_template=static("review.html"),
-        js_on_load=static("outbox.js", "stage.js", "loop.js", "screen.js", "review.js"),
+        js_on_load=static("common.js", "outbox.js", "stage.js", "loop.js", "screen.js", "review.js"),
         server_functions=[desk],
         apply_default_css=False,
         elem_id="review",
+        elem_classes="sp-screen",
     )

@@ -6,11 +6,13 @@ from typing import Any
 
 import gradio as gr
 
+from spectro.corpus.cutting import Arrangement
 from spectro.corpus.folders import browse
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source, as_path, hub_repo, name_of
 from spectro.errors import SourceError
 from spectro.ui.parts import BUSY, QUIET, fragment, panel, shown
+from spectro.workflows.classes import clean_name
 
 Values = dict[Any, Any]
 
@@ -29,7 +31,7 @@ class SourceForm:
                 self.path = gr.Textbox(
                     "" if on_hub else self.start,
                     label="Path on this computer",
-                    placeholder="A folder of recordings, a zip, or a table with a file column",
+                    placeholder="A folder of recordings, a zip, a table or an annotation file",
                     scale=3,
                     max_lines=1,
                 )
@@ -56,6 +58,24 @@ class SourceForm:
             )
             self.limit = gr.Number(0, label="Row limit", info="0: all rows", minimum=0, precision=0)
             self.audio_folder = gr.Textbox(label="Audio folder", info="Empty: beside the table", max_lines=1)
+        with gr.Accordion("Long recordings and annotations", open=False):
+            with gr.Row():
+                self.window = gr.Number(
+                    0, label="Window (s)", info="0: keep recordings whole", minimum=0, min_width=120
+                )
+                self.hop = gr.Number(0, label="Hop (s)", info="0: as long as the window", minimum=0, min_width=120)
+                self.detect = gr.Checkbox(label="Cut at detected sounds", min_width=120)
+                self.gap = gr.Number(
+                    0, label="Gap (s)", info="Sounds closer than this are one", minimum=0, min_width=120
+                )
+            with gr.Row():
+                self.annotations = gr.Checkbox(
+                    label="Read the annotation files", info="Raven, Audacity, Praat, ELAN, BirdNET"
+                )
+                self.tier = gr.Textbox("", label="Tier", info="Empty: the first that is used", max_lines=1)
+                self.background = gr.Textbox(
+                    "", label="Class for the gaps", info="Draws clips between annotations", max_lines=1
+                )
         self.preview = gr.Button("Preview", variant="primary", interactive=not on_hub)
         self.inputs = {
             self.kind,
@@ -68,6 +88,13 @@ class SourceForm:
             self.label_column,
             self.limit,
             self.audio_folder,
+            self.window,
+            self.hop,
+            self.detect,
+            self.gap,
+            self.annotations,
+            self.tier,
+            self.background,
         }
 
         # A Hub dataset is previewed only once its size has been shown.
@@ -98,6 +125,8 @@ class SourceForm:
             subset=(kind == "hub" and values[self.subset]) or None,
             split=(kind == "hub" and values[self.split]) or None,
             limit=values[self.limit] or None,
+            annotations=values[self.annotations],
+            tier=values[self.tier].strip() or None,
         )
         if kind == "upload":
             if not (files := values[self.files]):
@@ -107,6 +136,13 @@ class SourceForm:
         if kind == "path" and hub_repo(text):
             text = str(as_path(text))  # A mistyped folder must not start a download.
         return text, options, name_of(as_path(text))
+
+    def cutting(self, values: Values) -> Arrangement:
+        window_s, hop_s, gap_s = (values[part] or None for part in (self.window, self.hop, self.gap))
+        background = clean_name(values[self.background]) or None
+        return Arrangement(
+            window_s=window_s, hop_s=hop_s, detect=values[self.detect], gap_s=gap_s, background=background
+        )
 
     @staticmethod
     def _button(enabled: bool, text: str = "Preview") -> Any:

@@ -1,7 +1,6 @@
 """The projects that the app has open. A page names its project by a key in its address."""
 
 import threading
-from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
@@ -13,11 +12,21 @@ from spectro.workflows.desk import Desk
 from spectro.workflows.session import Session
 
 
-@dataclass(frozen=True)
 class Opened:
-    project: Project
-    session: Session
-    desk: Desk
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._desk = Desk(project.live())
+
+    @property
+    def session(self) -> Session:
+        return self.project.live()
+
+    @property
+    def desk(self) -> Desk:
+        """Adding recordings gives a project a new session."""
+        if self._desk.session is not self.session:
+            self._desk = Desk(self.session)
+        return self._desk
 
 
 class Workspace:
@@ -34,7 +43,7 @@ class Workspace:
             if key in self._open:
                 project.close()
             else:
-                self._open[key] = Opened(project, project.live(), Desk(project.live()))
+                self._open[key] = Opened(project)
             return key
 
     def get(self, key: str) -> Opened:

@@ -44,14 +44,14 @@ class Action(pydantic.BaseModel):
 
 class Desk:
     def __init__(self, session: Session) -> None:
-        self._session, self._review, self._store = session, session.review, session.store
+        self.session, self._review, self._store = session, session.review, session.store
         self._model: tuple[int, Model] | None = None
 
     def exchange(self, request: Exchange) -> Reply:
         """Store the page's events, and say what it should show. `saved` lists the events that it may now forget."""
         review, store = self._review, self._store
         problem = self._record(request.events)
-        clips = []
+        review.searching, clips = bool(request.focus.like or request.focus.seek), []
         with store.reading() as ledger:
             try:
                 clips = review.upcoming(
@@ -65,12 +65,12 @@ class Desk:
             )
             return {
                 "saved": [event.id for event in request.events],
-                "problem": problem or self._session.fault,
+                "problem": problem or self.session.fault,
                 "queue": [self._card(ledger, clip) for clip in clips],
                 "history": self._history(ledger, request.reviewer),
                 "classes": self._classes(ledger),
                 "standing": self._standing(ledger),
-                "jobs": {kind: _job(job) for kind, job in self._session.jobs.latest.items()},
+                "jobs": {kind: _job(job) for kind, job in self.session.jobs.latest.items()},
             }
 
     def about(self) -> Reply:
@@ -81,6 +81,7 @@ class Desk:
             "name": self._store.folder.name,
             "synthetic": settings.origin["kind"] == "demo",
             "speed": settings.speed,
+            "multi_label": bool(settings.arrangement.get("multi_label") or self._review.labels().outcomes.combinations),
             "fields": [[name, own] for name, own in values.items() if len(own) <= _MAX_FILTER_VALUES],
         }
 
@@ -120,8 +121,8 @@ class Desk:
             case "bound":
                 auditing.choose_bound(store, action.value)
             case "builtin" | "retry":
-                self._session.embed_again(builtin=action.name == "builtin")
-        self._session.wake()
+                self.session.embed_again(builtin=action.name == "builtin")
+        self.session.wake()
         return {}
 
     def _record(self, events: list[Answered | Undone]) -> str:
@@ -137,7 +138,7 @@ class Desk:
                     problem = f"An answer was not saved. {error}"
         if valid:
             answers.record(self._store, valid)
-            self._session.wake()
+            self.session.wake()
         return problem
 
     def _known(self, clip_id: str) -> str:
@@ -147,7 +148,7 @@ class Desk:
 
     def _card(self, ledger: Ledger, clip: Clip) -> Reply:
         blind = ledger.audit is not None or clip.reason in ("audit", "test")
-        imported = ledger.imported.get(clip.id)
+        labels, row = self._review.labels(), self._store.rows[clip.id]
         return {
             "id": clip.id,
             "reason": clip.reason,
@@ -157,12 +158,11 @@ class Desk:
             "fields": [] if blind else list(clip.fields.items()),
             "start_s": clip.start_s,
             "duration_s": clip.duration_s,
-            "suggested": next((key for key, name in ledger.classes.items() if name == clip.suggestion), None),
+            "suggested": clip.suggested_ids,
             "confidence": clip.confidence,
-            "calibrated": self._review.ranking(self._review.labels()).calibrated,
-            "imported": ledger.resolve(imported.classes)[0]
-            if imported and imported.trust != "model" and not blind
-            else None,
+            "calibrated": self._review.ranking(labels).calibrated,
+            "imported": labels.ids_of(labels.imported[row]) if labels.imported[row] >= 0 and not blind else [],
+            "flags": [name for name, flagged in self._review.checks.flags.items() if flagged[row] and not blind],
         }
 
     def _history(self, ledger: Ledger, reviewer: str) -> list[Reply]:
@@ -184,9 +184,10 @@ class Desk:
         ][::-1]
 
     def _classes(self, ledger: Ledger) -> list[Reply]:
-        human = self._review.labels().human
+        labels = self._review.labels()
+        counts = labels.class_counts(labels.human)
         return [
-            {"id": key, "name": name, "count": int((human == number).sum())}
+            {"id": key, "name": name, "count": counts[number]}
             for number, (key, name) in enumerate(ledger.classes.items())
         ]
 

@@ -98,11 +98,11 @@ class EmbeddingCache:
             space, Embedder(self._encoder).embed([Span(path, 0.0, length_s)], hearing_of(self._store)).parts
         ).views[0]
 
-    def remembered(self, name: str, make: Callable[[], Floats] | None = None) -> Floats | None:
-        """An array that follows from these embeddings. It is made if it is not there and `make` is given."""
-        if not (found := self._cache.read(name)) and make:
+    def remembered(self, name: str, make: Callable[[], Floats]) -> Floats:
+        """An array that follows from these embeddings, made only once."""
+        if not (found := self._cache.read(name)):
             self._cache.write(name, found := {name: make()})
-        return found[name] if found else None
+        return found[name]
 
     def gather(self, done: int) -> Embeddings | None:
         """The features of the first `done` clips, as `compute` counts them. Each call only adds to the last."""

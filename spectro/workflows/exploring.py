@@ -11,6 +11,8 @@ from spectro.workflows.classes import class_id
 from spectro.workflows.embedding import Embeddings
 from spectro.workflows.review import Clip, Review
 
+BLIND = "An audit is running, and it is blind. Finish or stop it first."
+
 _MAP_LANDMARKS = 2000
 _MAP_NEIGHBOURS = 3
 
@@ -19,7 +21,7 @@ def candidates(review: Review, *, like: str | None, seek: str | None, count: int
     """The clips most like an example or a class, among those that nobody has judged for it."""
     with review.store.reading() as ledger:
         if ledger.audit:
-            raise ProjectError("An audit is running, and it is blind. Finish or stop it first.")
+            raise ProjectError(BLIND)
         labels = review.labels()
         likeness = review.likeness(labels, like=like, seek=seek)
         among = labels.open & review.readable & ~labels.confirmed & np.isfinite(likeness)

@@ -62,6 +62,10 @@ class Labels:
         """The clips that can still be asked about."""
         return (self.human == NONE) & ~self.known
 
+    @property
+    def excluded(self) -> Mask:
+        return self.human == EXCLUDED
+
     @cached_property
     def count(self) -> int:
         return int((self.human >= 0).sum())

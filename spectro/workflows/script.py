@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 
-from spectro.audio.decode import probe
 from spectro.corpus.sources import as_path
 from spectro.errors import EncoderError, ProjectError
 from spectro.store.events import Answered, AnswerKind
@@ -72,14 +71,9 @@ class Script:
         """The name under which the search knows a clip, a clip's id, or a recording from outside the corpus."""
         search = self._review.search
         if like is None or isinstance(like, Clip):
-            return like and like.id
+            return like.id if like else None
         self.embed()
-        if isinstance(like, str) and search.knows(like):
-            return like
-        probe(path := as_path(like))
-        if not search.knows(name := search.name_of(path)):
-            search.remember(name, EmbeddingCache(self._store).example(path))
-        return name
+        return like if isinstance(like, str) and search.knows(like) else search.take_in(as_path(like))
 
     def answer(self, clip: Clip | str, kind: AnswerKind, reviewer: str, names: str | Sequence[str] = ()) -> None:
         clip_id = clip if isinstance(clip, str) else clip.id

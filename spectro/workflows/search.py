@@ -1,6 +1,5 @@
 """More like this: from one example and the answers so far, the clips that are likeliest to be of its kind."""
 
-import hashlib
 import threading
 from pathlib import Path
 
@@ -8,10 +7,12 @@ import numpy as np
 
 from spectro.active.learner import BROKEN, FastLearner
 from spectro.arrays import Floats, Ints
+from spectro.audio.decode import probe
+from spectro.clips import fingerprint
 from spectro.errors import ProjectError
 from spectro.outcomes import Outcomes
 from spectro.store.store import Store
-from spectro.workflows.embedding import Embeddings
+from spectro.workflows.embedding import EmbeddingCache, Embeddings
 from spectro.workflows.labels import NONE, Labels
 
 _STAND_INS = 40
@@ -29,16 +30,15 @@ class Search:
         self._learner: tuple[object, FastLearner] | None = None
         self._last: tuple[object, Floats] | None = None
 
-    @staticmethod
-    def name_of(example: Path) -> str:
-        return f"example-{hashlib.sha256(example.read_bytes()).hexdigest()[:16]}"
-
     def knows(self, name: str) -> bool:
         return name in self._examples or name in self._store.rows
 
-    def remember(self, name: str, views: Floats) -> None:
-        """Take in an example from outside the corpus."""
-        self._examples[name] = views
+    def take_in(self, path: Path) -> str:
+        """Embed an example from outside the corpus. Returns the name that it is known by."""
+        probe(path)
+        if not self.knows(name := f"example-{fingerprint(path)}"):
+            self._examples[name] = EmbeddingCache(self._store).example(path)
+        return name
 
     def likeness(self, embeddings: Embeddings, labels: Labels, *, like: str | None, seek: str | None) -> Floats:
         """(clips,), the likeliest highest. `like` is a clip's id or an example's name, and `seek` a class."""

@@ -109,3 +109,15 @@ def test_overlapping_windows_of_one_recording_keep_a_gap(seed):
     starts = np.arange(400) * 0.5
     split = split_by_time(starts, starts + 2, seed=seed)
     assert np.abs(starts[split.train, None] - starts[split.test]).min() >= 3
+
+
+def test_neighbouring_windows_merge_into_events(trained, tmp_path):
+    names = ["low"] * 5 + ["high"] * 5 + ["low"] * 5
+    path = write(
+        tmp_path / "long.wav", np.concatenate([beep(PITCHES[name], n, at_s=0.2) for n, name in enumerate(names)])
+    )
+    events = trained.model().events(path)
+    assert events.label.tolist() == ["low", "high", "low"]
+    assert events.start_s.tolist() == pytest.approx([0, 3, 6], abs=0.31)
+    assert events.duration_s.sum() == pytest.approx(9)
+    assert trained.model().events(path, ignore=["low"]).label.tolist() == ["high"]

@@ -63,7 +63,7 @@ def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
     expect(page.locator("#training")).to_contain_text("Finished", timeout=300_000)
     expect(page.locator("#report")).to_contain_text("Round")
     page.get_by_role("tab", name="Export").click()
-    page.get_by_role("button", name="Export the table").click()
+    page.get_by_role("button", name="Export the labels").last.click()
     with page.expect_download() as download:
         page.locator("#download a").click()
     for kind in ("model", "dataset"):

@@ -16,6 +16,7 @@ class Loop {
     this.media = new Map();
     this.focus = {};
     this.view = {};
+    this.picked = [];
     this.online = true;
   }
 
@@ -25,18 +26,26 @@ class Loop {
     return this.history.filter((entry) => !undone.includes(entry.id));
   }
 
-  answer(answer, classId) {
+  // A class is the answer, or with several labels on a clip one part of it.
+  choose(classId) {
+    if (!this.several) return this.answer("label", [classId]);
+    this.picked = this.picked.includes(classId) ? this.picked.filter((id) => id !== classId) : [...this.picked, classId];
+    this.render();
+  }
+
+  answer(answer, classes = []) {
     const card = this.current;
     if (!card || !this.stage.card || (this.revisiting && answer === "skip")) return this.revisiting && this.resume();
     const event = this.outbox.add({
       clip: card.id,
       answer,
-      classes: classId ? [classId] : [],
-      suggested: card.suggested && !card.blind ? [card.suggested] : [],
+      classes,
+      suggested: card.blind ? [] : card.suggested,
       confidence: card.blind ? null : card.confidence,
       reason: this.revisiting ? "correction" : card.reason,
       took_s: Math.round(performance.now() - this.shownAt) / 1000,
     });
+    this.picked = [];
     this.history.push({ id: event.id, answer, classes: event.classes, card });
     this.resume();
     this.sync();
@@ -79,6 +88,7 @@ class Loop {
   }
 
   show(card) {
+    if (card !== this.current) this.picked = [];
     this.current = card;
     const entry = card && this.fetch(card.id);
     this.shownAt = performance.now();

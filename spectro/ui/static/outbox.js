@@ -21,7 +21,3 @@ class Outbox {
     for (const id of ids) localStorage.removeItem(this.prefix + id);
   }
 }
-
-function randomId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-}

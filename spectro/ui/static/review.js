@@ -1,11 +1,8 @@
-// Starts the review screen, and connects keys and buttons to the loop. Gradio provides `element`, `props` and `server`.
+// Starts the review screen, and connects keys and buttons to the loop.
 const TEST_CLIPS = 100;
-const ui = Object.fromEntries([...element.querySelectorAll("[data-id]")].map((node) => [node.dataset.id, node]));
-const project = new URLSearchParams(location.search).get("project") || props.value;
 
 // A failed server function resolves to undefined.
 const call = (name, fields) => server.desk({ project, name, ...fields }).catch(() => undefined);
-const openTab = (name) => [...document.querySelectorAll("#tabs [role=tab]")].find((tab) => tab.textContent.trim() === name)?.click();
 
 async function start() {
   const about = await call("about");
@@ -24,6 +21,11 @@ async function start() {
   connectKeys(loop, connectAnswers(loop));
   connectFocus(loop, new Map(about.fields));
   connectView(loop);
+  ui.several.checked = loop.several = about.multi_label;
+  ui.several.onchange = () => {
+    Object.assign(loop, { several: ui.several.checked, picked: [] });
+    render();
+  };
   connectActions(loop);
   // The sound starts when the tab comes into view, and stops when it leaves.
   new IntersectionObserver(() => stage.play()).observe(ui.canvas);
@@ -33,7 +35,7 @@ async function start() {
 
 function connectAnswers(loop) {
   const commands = {
-    accept: () => !ui.accept.disabled && loop.answer("label", loop.current.suggested),
+    accept: () => !ui.accept.disabled && loop.answer("label", loop.picked.length ? loop.picked : loop.current.suggested),
     replay: () => loop.stage.play(),
     skip: () => loop.answer("skip"),
     unsure: () => loop.answer("unsure"),
@@ -50,7 +52,7 @@ function connectAnswers(loop) {
     const found = tests.map((test) => loop.state.classes.filter((entry) => test(entry.name))).find((fits) => fits.length) ?? [];
     ui.find.setCustomValidity(found.length === 1 ? "" : found.length ? `That fits ${found.slice(0, 5).map((entry) => entry.name).join(", ")}.` : "No class fits.");
     if (!ui.find.reportValidity()) return;
-    loop.answer("label", found[0].id);
+    loop.choose(found[0].id);
     ui.find.value = "";
     ui.find.blur();
   };
@@ -87,13 +89,14 @@ function connectKeys(loop, commands) {
     enter: commands.accept, " ": commands.replay, s: commands.skip, u: commands.unsure, b: commands.broken, g: commands.explain,
     z: commands.undo, backspace: commands.undo, arrowright: () => step(1), arrowleft: () => step(-1),
     escape: () => loop.revisiting && loop.resume(), "/": () => ui.find.focus(),
+    "+": () => ui.several.click(), ".": () => ui.alike.click(),
   };
   // A control that was clicked lets go of the keyboard, so that Space and Enter keep their meaning.
   document.addEventListener("click", (event) => event.detail && event.target.closest("button, summary")?.blur());
-  element.addEventListener("change", (event) => event.target.matches("select, [type=range]") && event.target.blur());
+  element.addEventListener("change", (event) => event.target.matches("select, [type=range], [type=checkbox]") && event.target.blur());
   document.addEventListener("keydown", (event) => {
     // The digit row types other signs on some layouts.
-    const key = /^Digit\d$/.test(event.code) && event.key !== "/" ? event.code.at(-1) : event.key.toLowerCase();
+    const key = /^Digit\d$/.test(event.code) && !"/+.".includes(event.key) ? event.code.at(-1) : event.key.toLowerCase();
     const typing = event.target.closest("input, textarea, select, [contenteditable]");
     const pressing = event.target.closest("button, summary, a") && (key === " " || key === "enter");
     const shortcut = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
@@ -102,7 +105,7 @@ function connectKeys(loop, commands) {
     if (!chosen && !Object.hasOwn(keys, key)) return;
     event.preventDefault();
     if (event.repeat) return; // A key that is held down must not label clips unheard.
-    if (chosen) loop.answer("label", chosen.id);
+    if (chosen) loop.choose(chosen.id);
     else keys[key]();
   });
 }
@@ -111,6 +114,7 @@ function connectFocus(loop, fields) {
   ui.field.append(new Option("Any field", ""), ...[...fields.keys()].map((name) => new Option(name, name)));
   ui.field.hidden = ui.value.hidden = !fields.size;
   let testsUntil = Infinity;
+  let like = null;
   const apply = () => {
     const values = fields.get(ui.field.value) ?? [];
     fill(ui.value, values, () => values.map((value) => new Option(value, value)));
@@ -120,6 +124,8 @@ function connectFocus(loop, fields) {
       confidence: range[0] > 0 || range[1] < 1 ? range : null,
       where: ui.field.value ? [ui.field.value, ui.value.value] : null,
       predicted: ui.predicted.value || null,
+      flag: ui.flag.value || null,
+      like,
     };
     testsUntil = focus.order === "test" ? loop.state.standing.answered + TEST_CLIPS : Infinity;
     setText(ui.focusTitle, Object.values(focus).some(Boolean) ? "Which clips (your choice)" : "Which clips");
@@ -128,6 +134,12 @@ function connectFocus(loop, fields) {
   const setOrder = (order) => {
     ui.order.value = order;
     apply();
+  };
+  ui.alike.onclick = () => {
+    // The clip on screen stays, so that it can be labelled: its class then guides the search too.
+    like = like ? null : loop.current.id;
+    Object.assign(loop, { focus: { ...loop.focus, like }, queue: [] });
+    loop.sync();
   };
   ui.focus.addEventListener("change", apply);
   window.addEventListener("spectro:test", () => {

@@ -1,30 +1,15 @@
-// Drawing the review screen from the loop's state. The user's text goes in through textContent alone.
+// Drawing the review screen from the loop's state.
 const CLASS_KEYS = "1234567890qwertyiopadfhjklxcvnm";
 const REASONS = {
   random: "Random", filtered: "Random", doubt: "Least sure", novel: "Unlike the others", disagreement: "The learners disagree",
   "doubtful-label": "Doubtful label", silent: "May be silent", outlier: "May be broken", "like-broken": "May be broken",
   group: "Spot check", "second-look": "Spot check", skipped: "Skipped before", undone: "Undone", audit: "Audit", test: "Test clip",
+  alike: "Most alike", rare: "May be a rare class", rejected: "Rejected in a grid",
 };
-
-function make(tag, text, properties = {}) {
-  return Object.assign(document.createElement(tag), { textContent: text }, properties);
-}
-
-function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
-}
-
-// Rebuilding on every poll would close an open menu, or swallow a click.
-function fill(node, key, build) {
-  if (node.filledWith === (node.filledWith = JSON.stringify(key))) return;
-  const { value } = node;
-  node.replaceChildren(...build());
-  if ([...(node.options ?? [])].some((option) => option.value === value)) node.value = value;
-}
 
 function drawScreen(ui, loop) {
   if (!loop.state) return;
-  const nameOf = (id) => loop.state.classes.find((entry) => entry.id === id)?.name;
+  const nameOf = (ids) => loop.state.classes.filter((entry) => ids.includes(entry.id)).map((entry) => entry.name).join("; ");
   drawClip(ui, loop, nameOf);
   drawHistory(ui, loop, nameOf);
   drawStanding(ui, loop);
@@ -40,6 +25,7 @@ function drawClip(ui, loop, nameOf) {
   ui.reason.hidden = !card;
   setText(ui.reason, loop.revisiting ? "Changing an answer (Esc to go back)" : (REASONS[card?.reason] ?? "Chosen"));
   setText(ui.about, !card || blind ? "" : [card.file, ...card.fields.map(([name, value]) => `${name}: ${value}`)].filter(Boolean).join("  ·  "));
+  setText(ui.flags, !card || blind ? "" : card.flags.join(", "));
   ui.about.title = ui.about.textContent;
   const level = media && (media.peak_db < -150 ? "silent" : `peak ${Math.round(media.peak_db)} dBFS`);
   const speed = media && media.speed !== 1 ? ` · played at ${media.speed < 1 ? `1/${1 / media.speed}` : `${media.speed}×`} speed` : "";
@@ -53,21 +39,24 @@ function drawClip(ui, loop, nameOf) {
 
   const suggested = shown && !blind && nameOf(card.suggested);
   const imported = shown && !blind && nameOf(card.imported);
-  const sureness = card?.calibrated ? `${Math.min(Math.round(100 * card.confidence), 99)}% sure` : "too early to say how sure";
+  const sureness = card?.confidence === null ? "from another model" : card?.calibrated ? `${Math.min(Math.round(100 * card.confidence), 99)}% sure` : "too early to say how sure";
   const hint = !shown ? "" : blind ? "No hints here: label what you hear." : "No suggestion yet: label what you hear.";
   fill(ui.suggestion, [suggested, imported, sureness, hint, loop.explained], () => [
-    ...(imported ? ["Labelled ", make("strong", imported), " in the source. "] : []),
+    ...(imported ? ["Labelled ", make("strong", imported), " so far. "] : []),
     ...(suggested ? ["Suggestion: ", make("strong", suggested), make("span", ` ${sureness}`, { className: "sp-muted" })] : [make("span", hint, { className: "sp-muted" })]),
     ...(stage.veil ? [make("span", ` · In green: what the CNN takes for ${loop.explained}`, { className: "sp-muted" })] : []),
   ]);
-  ui.accept.disabled = !suggested;
+  ui.accept.disabled = !suggested && !loop.picked.length;
+  setText(ui.accept.lastChild, loop.picked.length ? `Save ${nameOf(loop.picked)}` : "Accept");
+  ui.alike.disabled = !loop.focus.like && (!shown || blind);
+  ui.alike.classList.toggle("rv-marked", Boolean(loop.focus.like));
   ui.explain.disabled = !shown || blind;
   for (const name of ["replay", "skip", "unsure", "broken"]) ui[name].disabled = !shown;
 
   const names = state.classes.map((entry) => entry.name);
   fill(ui.classes, [names, state.classes.map((entry) => entry.id)], () =>
     state.classes.map((entry, index) => {
-      const button = make("button", entry.name, { onclick: () => loop.answer("label", entry.id) });
+      const button = make("button", entry.name, { onclick: () => loop.choose(entry.id) });
       if (CLASS_KEYS[index]) button.prepend(make("kbd", CLASS_KEYS[index].toUpperCase()));
       return button;
     }),
@@ -75,7 +64,7 @@ function drawClip(ui, loop, nameOf) {
   state.classes.forEach((entry, index) => {
     const button = ui.classes.children[index];
     button.title = `${entry.name}: ${entry.count} labelled`;
-    button.classList.toggle("rv-marked", entry.name === suggested);
+    button.classList.toggle("rv-marked", loop.picked.length ? loop.picked.includes(entry.id) : Boolean(suggested) && card.suggested.includes(entry.id));
     button.disabled = !card;
   });
   ui.classes.classList.toggle("rv-many", names.length > 16);
@@ -91,7 +80,7 @@ function latestAnswers(loop) {
 }
 
 function drawHistory(ui, loop, nameOf) {
-  const entries = latestAnswers(loop).map((entry) => ({ card: entry.card, text: nameOf(entry.classes[0]) ?? `(${entry.answer})` }));
+  const entries = latestAnswers(loop).map((entry) => ({ card: entry.card, text: nameOf(entry.classes) || `(${entry.answer})` }));
   const marked = loop.revisiting && loop.current.id;
   fill(ui.history, [entries.map((entry) => [entry.card.id, entry.text]), marked], () =>
     entries.map(({ card, text }) => make("button", text, { className: card.id === marked ? "rv-marked" : "", onclick: () => loop.revisit(card) })),

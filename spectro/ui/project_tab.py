@@ -1,0 +1,98 @@
+"""The Project tab: adding recordings, importing labels, excluding clips and finding a moved source."""
+
+from typing import Any
+
+import gradio as gr
+
+from spectro.errors import SourceError
+from spectro.ui.parts import BUSY, QUIET, fragment, panel, shown
+from spectro.ui.workspace import Workspace
+
+_TRUST = [("need checking", "check"), ("are known facts", "known")]
+
+
+def build(workspace: Workspace, tab: gr.Tab) -> None:
+    with gr.Row():
+        with gr.Column():
+            panel(
+                fragment(
+                    "heading",
+                    "Add to the project",
+                    "New recordings are cut as the first were. Either step ends a certificate.",
+                )
+            )
+            path = gr.Textbox(
+                label="Path of the addition", placeholder="A folder, a table or an annotation file", max_lines=1
+            )
+            files = gr.File(label="Or upload it", file_count="multiple", height=110, elem_id="addition")
+            trust = gr.Radio(_TRUST, value="check", label="Its labels")
+            with gr.Row():
+                add = gr.Button("Add its recordings")
+                labels = gr.Button("Import its labels")
+            added = panel(min_height=40)
+        with gr.Column():
+            panel(
+                fragment(
+                    "heading",
+                    "Exclude clips",
+                    "They are not reviewed, trained on or published. Tables list them as excluded.",
+                )
+            )
+            with gr.Row():
+                field = gr.Dropdown([], label="Field", allow_custom_value=True)
+                value = gr.Dropdown([], label="Value to exclude", allow_custom_value=True)
+            with gr.Row():
+                exclude = gr.Button("Exclude")
+                include = gr.Button("Take back")
+            excluded = panel(min_height=40)
+            panel(fragment("heading", "Recordings that have moved", ""))
+            moved = gr.Textbox(label="Their new folder", placeholder="The folder, then Enter", max_lines=1)
+            relocated = panel(min_height=40)
+    about = panel()
+
+    def refresh(request: gr.Request) -> Any:
+        opened = workspace.of(request)
+        store, problems = opened.session.store, opened.project.problems()
+        text = fragment(
+            "note", f"The project is in {store.folder}, and its recordings are in {store.folder / store.settings.root}."
+        )
+        return text + (fragment("table", ["Unreadable file", "Cause"], problems[:500]) if problems else ""), gr.update(
+            choices=[*store.settings.fields, "file"]
+        )
+
+    def values_of(name: str, request: gr.Request) -> Any:
+        store = workspace.of(request).session.store
+        return gr.update(
+            choices=(list(store.recordings) if name == "file" else store.codes(name)[0])[:2000], value=None
+        )
+
+    def source_of(text: str, uploads: list[str] | None) -> str | list[str]:
+        if not (uploads or text.strip()):
+            raise SourceError("Give a path, or upload something first.")
+        return [str(upload) for upload in uploads] if uploads else text
+
+    def add_recordings(text: str, uploads: list[str] | None, kind: str, request: gr.Request) -> str:
+        count = workspace.of(request).project.add(source_of(text, uploads), labels=kind)
+        return fragment("note", f"{count:,} new clips were added.")
+
+    def import_labels(text: str, uploads: list[str] | None, kind: str, request: gr.Request) -> str:
+        count = workspace.of(request).project.import_labels(source_of(text, uploads), labels=kind)
+        return fragment("note", f"{count:,} clips got a label.")
+
+    def leave_out(name: str, text: str, request: gr.Request) -> str:
+        return fragment("note", f"{workspace.of(request).project.exclude(name, text):,} clips are excluded.")
+
+    def take_back(name: str, text: str, request: gr.Request) -> str:
+        return fragment("note", f"{workspace.of(request).project.exclude(name, text, undo=True):,} clips are back.")
+
+    def relocate(folder: str, request: gr.Request) -> str:
+        workspace.of(request).project.relocate(folder)
+        return fragment("note", "The recordings were found.")
+
+    tab.select(shown(refresh), None, [about, field], **QUIET)
+    field.select(shown(values_of), field, value, **QUIET)
+    add.click(shown(add_recordings), [path, files, trust], added, **BUSY)
+    labels.click(shown(import_labels), [path, files, trust], added, **BUSY)
+    exclude.click(shown(leave_out), [field, value], excluded, **BUSY)
+    include.click(shown(take_back), [field, value], excluded, **BUSY)
+    moved.submit(shown(relocate), moved, relocated, **BUSY)
