@@ -113,11 +113,7 @@ def create(
 
 
 @commands.command()
-def status(folder: Folder, as_json: Trust = Annotated[str, Option(help="Existing labels: check, known or ignore.")]
-Tier = Annotated[str | None, Option(help="Of a TextGrid or an ELAN file.")]
-MultiLabel = Annotated[bool, Option("--multi-label", help="A clip can have several labels.")]
-Format = Annotated[str | None, Option(help="csv, tsv, xlsx, parquet, raven, audacity, textgrid, elan or birdnet.")]
-AsJson = False) -> None:
+def status(folder: Folder, as_json: AsJson = False) -> None:
     """Say where the work stands, with the certificate if there is one."""
     project = spectro.open(folder)
     found, problems = project.status(), project.problems()
@@ -192,11 +188,7 @@ def train(
 def report(
     folder: Folder,
     plots: Annotated[Path | None, Option(help="Save the plots in this folder.")] = None,
-    as_json: Trust = Annotated[str, Option(help="Existing labels: check, known or ignore.")]
-Tier = Annotated[str | None, Option(help="Of a TextGrid or an ELAN file.")]
-MultiLabel = Annotated[bool, Option("--multi-label", help="A clip can have several labels.")]
-Format = Annotated[str | None, Option(help="csv, tsv, xlsx, parquet, raven, audacity, textgrid, elan or birdnet.")]
-AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Report on the last model."""
     found = spectro.open(folder).report()
@@ -229,7 +221,8 @@ def predict(
     events: Annotated[bool, Option("--events", help="One row for each run of windows with one class.")] = False,
     ignore: Annotated[list[str] | None, Option(help="A class that is no event.")] = None,
     format: Format = None,
-    fields: Annotated[list[str] | None, Option("--field", metavar="NAME=VALUE", help="For a model that takes age and sex.")
+    fields: Annotated[
+        list[str] | None, Option("--field", metavar="NAME=VALUE", help="For a model that takes age and sex.")
     ] = None,
     explain: Annotated[Path | None, Option(help="Save each recording's Grad-CAM and timeline in this folder.")] = None,
 ) -> None:
@@ -321,7 +314,9 @@ def add(folder: Folder, source: SourceText, labels: Trust = "check") -> None:
 
 
 @commands.command("import")
-def import_labels(folder: Folder, source: SourceText, labels: Trust = "check", tier: Tier = None, multi_label: MultiLabel = False) -> None:
+def import_labels(
+    folder: Folder, source: SourceText, labels: Trust = "check", tier: Tier = None, multi_label: MultiLabel = False
+) -> None:
     """Take labels from a table, an annotation file, or a folder of them."""
     count = spectro.open(folder).import_labels(source, labels=labels, tier=tier, multi_label=multi_label)
     print(f"{count:,} clips got a label.")

@@ -25,7 +25,7 @@ _FINE_FRAMES = 2
 _SMOOTH_FRAMES = 9
 _LEAST_SPREAD_DB = 0.2
 _EDGE_SPREADS = 1.5
-_PEAK_SPREADS = 2.0
+_EVIDENCE = 6.0
 _VALLEY_DB = 5.0
 _VALLEY_FRAMES = 81
 _VALLEY_SHARE = 0.2
@@ -66,8 +66,10 @@ def _sounds(power: Floats) -> np.ndarray:
     valleys, shape = scipy.signal.find_peaks(-level, prominence=_VALLEY_DB, wlen=_VALLEY_FRAMES)
     above[valleys[level[valleys] - floor < _VALLEY_SHARE * shape["prominences"]]] = False
     bounds = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2)
-    heights = np.array([np.quantile(level[start:stop], 0.6) - floor for start, stop in bounds])
-    return bounds[(np.diff(bounds)[:, 0] >= _SHORTEST_FRAMES) & (heights > _PEAK_SPREADS * spread)]
+    # Noise crosses the edge all the time. A sound lies well above it for its length, as a z-score would say.
+    heights = np.array([np.median(slow[start:stop]) - floor for start, stop in bounds]) / spread - 1
+    lengths = np.diff(bounds)[:, 0]
+    return bounds[(lengths >= _SHORTEST_FRAMES) & (heights * np.sqrt(lengths / _SMOOTH_FRAMES) > _EVIDENCE)]
 
 
 def _level(power: Floats) -> Floats:
