@@ -85,9 +85,7 @@ def rare(scratch: Path) -> None:
             project.label(clip, "wanted" if truth[clip.file] == digit else "other")
             found, labels = found + (truth[clip.file] == digit), labels + 1
         ratios.append(labels / 20)
-    print(
-        f"Labels for each clip of a 1% digit, until 90% are confirmed (target 1.5): median {np.median(ratios):.2f}; {ratios}"
-    )
+    print(f"Labels per clip until 90% of a 1% digit are found (target 1.5): median {np.median(ratios):.2f}; {ratios}")
 
 
 def long(scratch: Path) -> None:
@@ -120,9 +118,8 @@ def long(scratch: Path) -> None:
         display(store, store.playable[row].id, View())
         waits.append(1000 * (time.perf_counter() - start))
     peak = max(peak, psutil.Process().memory_info().rss)
-    print(
-        f"Memory {peak / 1e9:.2f} GB. A window's picture and sound: median {np.median(waits):.0f} ms, p99 {np.quantile(waits, 0.99):.0f} ms"
-    )
+    print(f"Memory: {peak / 1e9:.2f} GB")
+    print(f"A window's picture and sound: median {np.median(waits):.0f} ms, p99 {np.quantile(waits, 0.99):.0f} ms")
 
 
 PARTS = {"detection": detection, "rare": rare, "long": long}

@@ -30,7 +30,7 @@ class _Band:
 
 
 def choose_speed(sounds: Iterable[Sound]) -> float:
-    """A power of two: under 1 for ultrasound and for brief high sounds, over 1 for sounds that leave most of the band empty."""
+    """A power of two: under 1 for ultrasound and brief high sounds, over 1 where most of the band is empty."""
     bands = [_measure(sound) for sound in sounds if sound.samples.std() > 0]
     if not bands:
         return 1.0

@@ -42,7 +42,8 @@ def read_table(path: Path, named: Mapping[str, str]) -> Table:
     first = max((row for sheet in sheets for row in sheet[:5]), key=lambda row: sum(map(bool, row)), default=[])
     has = f"It has: {', '.join(filter(None, first))[:300]}. Rename one, or say which it is."
     raise NoFileColumnError(
-        f"{path.name} has no column called {named.get('file', 'file')!r} to name the recordings. {has if any(first) else 'It is empty.'}"
+        f"{path.name} has no column called {named.get('file', 'file')!r} to name the recordings. "
+        + (has if any(first) else "It is empty.")
     )
 
 

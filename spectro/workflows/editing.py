@@ -73,7 +73,7 @@ def add_recordings(store: Store, source: Source, *, labels: str) -> int:
 
 
 def import_labels(store: Store, source: Source, options: SourceOptions, *, labels: str, multi_label: bool) -> int:
-    """Give each clip the labels whose stretch covers half of it, or that it covers half of. Returns how many got one."""
+    """Give each clip the labels whose stretch covers half of it, or that it covers half of. Returns how many."""
     check_trust(labels)
     options = replace(options, audio_folder=options.audio_folder or store.folder / store.settings.root)
     with Draft(source, options, near=store.folder, names=store.recordings) as draft:

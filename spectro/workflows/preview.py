@@ -47,7 +47,7 @@ def preview(draft: Draft, how: Arrangement) -> Preview:
         )
     if draft.listing.origin["kind"] == "folder" and (tables := walk(draft.listing.root, ANNOTATION_SUFFIXES)):
         notes.append(
-            f"The folder also holds {tables[0]}, which is not used. Open that file, or tick “Read the annotation files”."
+            f"The folder also holds {tables[0]}, which is not used. Open that, or tick “Read the annotation files”."
         )
     sample = clips[:: max(len(clips) // _SAMPLE_ROWS, 1)][:_SAMPLE_ROWS]
     rows = [

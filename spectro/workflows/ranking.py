@@ -88,7 +88,7 @@ def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach:
 
 def rank_by_network(probabilities: Floats, labels: Labels, *, unseen: Ints) -> Ranking:
     """The CNN's opinion in the fast learner's place, calibrated on the labelled rows that it was not trained on."""
-    scored = probabilities.any(1)
+    scored = probabilities.sum(1) > 0
     scores, rows = np.log(probabilities + 1e-9), unseen[labels.given[unseen] >= 0]
     calibrated, noise = len(rows) >= _CALIBRATED_AFTER // 2, 0.05
     if calibrated:

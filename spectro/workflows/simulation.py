@@ -63,7 +63,8 @@ def simulate(source: Source, options: SourceOptions, choices: Choices, trial: Tr
             corpus = draft.corpus(choices.arrangement)
             require_clips(corpus)
             names = [name for name in choices.classes or corpus.classes if name != trial.broken_label]
-            numbers = {(name,): number for number, name in enumerate(names)} | {(trial.broken_label or "",): BROKEN}
+            numbers: dict[tuple[str, ...], int] = {(name,): number for number, name in enumerate(names)}
+            numbers[trial.broken_label or "",] = BROKEN
             playable = [clip for clip in corpus.clips if not clip.problem]
             if missing := [clip.file for clip in playable if corpus.labels.get(clip.id, ()) not in numbers]:
                 raise SourceError(

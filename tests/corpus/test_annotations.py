@@ -48,7 +48,8 @@ def test_raven_gives_one_clip_for_each_selection(opened, column):
 def test_raven_over_several_files_uses_the_offset_in_each(opened):
     text = (
         RAVEN
-        + "Begin File\tFile Offset (s)\tSpecies\n1\tS\t1\t1\t2\t0\t9\tdawn.flac\t1\ta\n2\tS\t1\t8\t8.5\t0\t9\tsong.wav\t2\tb"
+        + "Begin File\tFile Offset (s)\tSpecies\n1\tS\t1\t1\t2\t0\t9\tdawn.flac\t1\ta\n"
+        + "2\tS\t1\t8\t8.5\t0\t9\tsong.wav\t2\tb"
     )
     assert clips(opened("all.txt", text)) == [["dawn.flac", 1, 1, "a"], ["song.wav", 2, 0.5, "b"]]
     with pytest.raises(SourceError, match="no File Offset"):
