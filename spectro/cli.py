@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
+import io
 import json
 import os
 import sys
@@ -45,6 +46,8 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows would otherwise fail on a name like pʰ.
     try:
         commands(arguments, prog_name="spectro")
     except (SpectroError, OSError) as error:

@@ -19,7 +19,7 @@ POINT_S = 0.5
 OWN_TIER = "spectro"
 """The tier that spectro writes. Labels that overlap go to `spectro 2`, `spectro 3` and so on."""
 
-_AUDACITY_LINE = re.compile(r"\s*(\d+(?:[.,]\d+)?)\t(\d+(?:[.,]\d+)?)(?:\t(.*))?")
+_AUDACITY_LINE = re.compile(r"\s*{0}\t{0}(?:\t(.*))?".format(r"(\d+(?:[.,]\d+)?(?:[eE][+-]?\d)?\d?)"))
 
 
 @dataclass(frozen=True)

@@ -41,13 +41,13 @@ def as_text(value: object) -> str:
             return str(int(value))
         case datetime.date() | datetime.time():
             return value.isoformat()
-    return unicodedata.normalize("NFC", str(value)).strip()
+    return unicodedata.normalize("NFC", str(value)).replace("\0", "").strip()
 
 
 def decode(path: Path) -> str:
     require_size(path)
     data = path.read_bytes()
-    return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8")
+    return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8").replace("\0", "")
 
 
 def _read_delimited(path: Path) -> Iterator[Sheet]:

@@ -40,6 +40,11 @@ def read_table(path: Path, named: Mapping[str, str]) -> Table:
             columns.require_named(roles[index], named, sheet[index], path.name)
             return Table(path.name, sheet[index], roles[index], _rows_below(sheet, index, path))
     first = max((row for sheet in sheets for row in sheet[:5]), key=lambda row: sum(map(bool, row)), default=[])
+    if path.suffix.lower() == ".txt" and any(first):
+        raise NoFileColumnError(
+            f"{path.name} is neither Audacity labels (start, end and text, with tabs between) nor a table whose header "
+            f"names files or times. It has: {', '.join(filter(None, first))[:300]}."
+        )
     has = f"It has: {', '.join(filter(None, first))[:300]}. Rename one, or say which it is."
     raise NoFileColumnError(
         f"{path.name} has no column called {named.get('file', 'file')!r} to name the recordings. "
@@ -76,6 +81,8 @@ def table_entries(table: Table, find: Callable[[str | None], Entry]) -> list[Ent
                     times[role] = reader.seconds(row[column])
             except ValueError as error:
                 entry.problem = entry.problem or f"its {column}, {row[column]!r}, {error}"
+        if "start_s" in roles and "start_s" not in times and (times or "file" not in roles):
+            entry.problem = entry.problem or f"its {roles['start_s']} is empty"
         start_s = times.get("start_s", 0.0)
         entry.duration_s = times.get("duration_s", times["end_s"] - start_s if "end_s" in times else None)
         entry.start_s = times.get("offset_s", start_s)

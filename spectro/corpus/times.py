@@ -1,6 +1,7 @@
 """Times as people and spreadsheets write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
@@ -34,7 +35,7 @@ class TimeReader:
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\s'’]|(s|sec)$", "", text)
+    return re.sub(r"[\s'’]|(s|sec)$", "", unicodedata.normalize("NFKC", text))
 
 
 def _has_decimal(number: str, mark: str) -> bool:

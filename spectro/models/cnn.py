@@ -64,14 +64,18 @@ class Cnn(Classifier[Frames]):
         )
 
     def _prepare(self, examples: Sequence[Example]) -> Iterator[tuple[Frames | None, int]]:
-        clips = (
-            clip
-            for batch in decode_batches([example.span for example in examples], self.config.hearing)
-            for clip in batch
-        )
-        for example, clip in zip(examples, clips, strict=True):
-            frames = None if clip.error else self.scorer.pictures.frames(clip.samples, example.fields)
-            yield frames, frames.values.nbytes if frames else 0
+        pending = iter(examples)
+        for clips in decode_batches([example.span for example in examples], self.config.hearing):
+            found = [
+                self.scorer.pictures.frames(clip.samples, example.fields)
+                for clip, example in zip(clips, pending, strict=False)
+            ]
+            # One block for the batch: thousands of small tensors between large temporaries would fragment the heap.
+            parts = torch.cat([frames.values for frames in found], dim=1).split(
+                [frames.values.shape[1] for frames in found], dim=1
+            )
+            for clip, frames, values in zip(clips, found, parts, strict=True):
+                yield None if clip.error else Frames(values, frames.start), values.nbytes
 
     def _score(self, items: list[Frames]) -> Floats:
         return self.scorer.probabilities(items)

@@ -77,12 +77,9 @@ def train_round(
     targets = one_hot(labels.given, len(labels.outcomes))
     untaught = task.untaught
     if untaught.any():
-        embeddings = embed()
-        teacher = rank(
-            FastLearner(embeddings.features.views), embeddings, labels, teach=review.split.train, chance=review.chance
-        )
-        untaught = untaught & teacher.scored & (teacher.fit.brokenness < teacher.fit.scores.max(1))
-        targets[untaught] = teacher.probabilities[untaught]
+        opinions, trusted = _ask_teacher(review, labels, embed())
+        untaught = untaught & trusted
+        targets[untaught] = opinions[untaught]
 
     def record(share: float, loss: float | None) -> None:
         if loss is not None:
@@ -122,6 +119,13 @@ def train_round(
         rounds.write_notes(folder, labels, recipe.name, probabilities)
     review.round = rounds.latest_round(store)
     return model
+
+
+def _ask_teacher(review: Review, labels: Labels, embeddings: Embeddings) -> tuple[Floats, Mask]:
+    """A fast learner that never saw the held-out labels: its probabilities, and the clips that it takes for sound."""
+    learner = FastLearner(embeddings.features.views)
+    teacher = rank(learner, embeddings, labels, teach=review.split.train, chance=review.chance)
+    return teacher.probabilities, teacher.scored & (teacher.fit.brokenness < teacher.fit.scores.max(1))
 
 
 def retrain_if_due(review: Review, embed: Callable[[], Embeddings]) -> None:

@@ -18,6 +18,7 @@ SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".5", ",5").replace(".25", ",25").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "NULs and wide digits": CLEAN.replace("café", "café\0").replace("1.25", "１．２５").encode(),
     "Windows code page": CLEAN.encode("cp1252"),
     "other spellings": CLEAN.replace("file,start_s,duration_s,label", " File Name ,Start (s),DURATION,Class").encode(),
     "title and empty rows": ("Recordings of May\n\n" + CLEAN.replace("\n", "\n,,,,\n")).encode(),
@@ -74,8 +75,13 @@ def test_other_formats_give_the_same_project(table_of, tmp_path, suffix):
 
 
 def test_rows_that_cannot_be_clips_are_listed_with_their_row(table_of):
-    causes = [cause for _, cause in table_of(CLEAN + "gone.wav,0,1,NA,\na.wav,9,1,NA,\na.wav,soon,1,NA,\n").problems()]
-    for cause, expected in zip(causes, ["not found (t.csv, row 5)", "past the end", "'soon'"], strict=True):
+    causes = [
+        cause
+        for _, cause in table_of(CLEAN + "gone.wav,0,1,NA,\na.wav,9,1,NA,\na.wav,soon,1,NA,\na.wav,,2,NA,").problems()
+    ]
+    for cause, expected in zip(
+        causes, ["not found (t.csv, row 5)", "past the end", "'soon'", "start_s is empty"], strict=True
+    ):
         assert expected in cause
 
 
