@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,10 @@ AUDIO_SUFFIXES = _LIBSNDFILE | set(".mp3 .mp2 .m4a .mp4 .aac .opus .webm .weba .
 
 # A compressed frame depends on those before it, so decoding starts this much early.
 _PREROLL_S = 0.5
+
+# FFmpeg finds a place in an MP3 by reading up to it, and remembers the way while the file stays open.
+_KEEP_OPEN_BYTES, _KEPT_OPEN = 2**20, 24
+_kept_open: dict[tuple[Path, int, int], tuple[av.container.InputContainer, ExitStack]] = {}
 
 
 @dataclass(frozen=True)
@@ -132,22 +136,37 @@ def _libsndfile(path: Path) -> Iterator[soundfile.SoundFile | None]:
 def _ffmpeg_blocks(path: Path, start_s: float) -> Iterator[tuple[int, Floats, int]]:
     """(position in frames, (frames, channels), rate), from before `start_s` to the end of what decodes."""
     try:
-        handle = path.open("rb")
+        status = path.stat()
+        key, seeks = (path, status.st_mtime_ns, status.st_size), start_s > _PREROLL_S
+        container, closer = (seeks and _kept_open.pop(key, None)) or _open_container(path)
     except OSError as error:
         raise AudioError(path, f"it cannot be opened ({error.strerror})") from error
-    with handle:
+    try:
+        yield from _decode_stream(container, start_s)
+    finally:
+        if not (
+            seeks and status.st_size > _KEEP_OPEN_BYTES and _kept_open.setdefault(key, (container, closer))[1] is closer
+        ):
+            closer.close()
+        for oldest in list(_kept_open)[:-_KEPT_OPEN]:
+            if dropped := _kept_open.pop(oldest, None):
+                dropped[1].close()
+
+
+def _open_container(path: Path) -> tuple[av.container.InputContainer, ExitStack]:
+    with ExitStack() as closer:
+        handle = closer.enter_context(path.open("rb"))
         if not handle.peek(1):
             raise AudioError(path, "the file is empty (0 bytes)")
         try:
             # No protocols: a playlist with an audio suffix must not make FFmpeg open other files or URLs.
             options = {"probesize": "32768", "protocol_whitelist": "none"}
-            container = av.open(handle, "r", options=options, metadata_errors="ignore")
+            container = closer.enter_context(av.open(handle, "r", options=options, metadata_errors="ignore"))
         except (av.FFmpegError, OSError) as error:
             raise AudioError(path, "it is not audio, or its header is damaged") from error
-        with container:
-            if not container.streams.audio:
-                raise AudioError(path, "it has no sound track")
-            yield from _decode_stream(container, start_s)
+        if not container.streams.audio:
+            raise AudioError(path, "it has no sound track")
+        return container, closer.pop_all()
 
 
 def _decode_stream(container: av.container.InputContainer, start_s: float) -> Iterator[tuple[int, Floats, int]]:

@@ -30,7 +30,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> gr.Timer:
             )
             with gr.Accordion("Change a recipe with a TOML file", open=False):
                 files = gr.File(
-                    label="Used instead of the recipes above", file_types=[".toml"], file_count="multiple", height=110
+                    label="Used instead of the recipes above", file_types=[".toml"], file_count="multiple", height=150
                 )
             about = panel()
             with gr.Row():

@@ -30,7 +30,7 @@ def build(workspace: Workspace, default_model: str, downloads: Path) -> None:
             )
             with gr.Tabs():
                 with gr.Tab("File"):
-                    upload = gr.File(label="Recording", height=130, elem_id="recording")
+                    upload = gr.File(label="Recording", height=150, elem_id="recording")
                 with gr.Tab("Microphone"):
                     microphone = gr.Audio(sources=["microphone"], type="filepath", label="Recording")
             with gr.Accordion("Speaker, for models that use it", open=False), gr.Row():

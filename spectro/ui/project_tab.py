@@ -24,7 +24,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> None:
             path = gr.Textbox(
                 label="Path of the addition", placeholder="A folder, a table or an annotation file", max_lines=1
             )
-            files = gr.File(label="Or upload it", file_count="multiple", height=110, elem_id="addition")
+            files = gr.File(label="Or upload it", file_count="multiple", height=150, elem_id="addition")
             trust = gr.Radio(_TRUST, value="check", label="Its labels")
             with gr.Row():
                 add = gr.Button("Add its recordings")

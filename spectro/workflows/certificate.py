@@ -31,6 +31,8 @@ class Certificate:
     mismatches: int
     unlabelled: int
     """Audited clips that were skipped, unsure or broken. They count as mismatches, and have no label."""
+    in_bulk: int
+    """Labels that were imported, or confirmed in a grid."""
     reviewers: int
     classes: list[ClassBound]
 
@@ -45,10 +47,14 @@ class Certificate:
     @property
     def methods(self) -> str:
         """For a paper's methods section."""
-        text = f"Of {self.clips:,} clips, {self.reviewed:,} were labelled one by one, by ear"
-        text += (
-            "." if self.reviewed >= self.clips else "; the others were labelled in bulk or by a classifier (spectro)."
-        )
+        by_model = self.clips - self.reviewed - self.in_bulk
+        ways = {
+            "by ear, one at a time": self.reviewed,
+            "in bulk or beforehand": self.in_bulk,
+            "by a classifier": by_model,
+        }
+        parts = ", ".join(f"{count:,} {way}" for way, count in ways.items() if count)
+        text = f"{self.clips:,} clips were labelled with spectro: {parts}."
         if self.audited:
             text += (
                 f" The labels were frozen, and {self.audited:,} drawn at random were checked blind under a"
@@ -79,6 +85,7 @@ def certificate_of(ledger: Ledger, labels: Labels, delivered: Ints) -> Certifica
         audited=end.draws,
         mismatches=end.mismatches,
         unlabelled=end.unlabelled,
+        in_bulk=int(((delivered >= 0) & (labels.human < 0) & (labels.imported >= 0)).sum()),
         reviewers=len({verdict.reviewer for verdict in ledger.verdicts.values()}),
         classes=[
             _class_bound(name, count, start.budget) for name, count in zip(ledger.classes.values(), counts, strict=True)
@@ -94,5 +101,7 @@ def percent(share: float) -> str:
 def _class_bound(name: str, clips: int, budget: int) -> ClassBound:
     if clips < budget:
         return ClassBound(name, clips, False, f"not covered: {budget:,} errors could hide the whole class")
-    meaning = f"at most {percent(budget / max(clips, 1))} of them are wrong, and at most {budget:,} were missed"
+    meaning = (
+        f"at most {math.ceil(100 * budget / max(clips, 1))}% of them are wrong, and at most {budget:,} were missed"
+    )
     return ClassBound(name, clips, True, meaning)

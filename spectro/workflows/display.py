@@ -99,6 +99,9 @@ def _picture(sound: Sound, top_hz: float, view: View) -> bytes:
     levels = Spectrogram(settings).relative(torch.from_numpy(samples))
     if levels.shape[1] > 2 * _COLUMNS:  # The loudest of each few frames, so that a short call stays visible.
         levels = torch.nn.functional.adaptive_max_pool1d(levels, 2 * _COLUMNS)
+    if view.range_db <= View.range_db:  # Where noise fills the range, its quietest quarter is black instead.
+        floor = min(float(np.quantile(levels.numpy()[::4, ::4], 0.25)), 0.65)
+        levels = ((levels - floor) / (1 - floor)).clamp_min(0)
     image = Image.fromarray((levels.flip(0) * 255 * bool(samples.any())).byte().numpy())
     image.putpalette(_palette())
     return _png(image)

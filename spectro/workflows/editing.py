@@ -42,7 +42,9 @@ def add_recordings(store: Store, source: Source, *, labels: str) -> int:
                 else file
             )
         draft.rename(names)
-        corpus = draft.corpus(Arrangement(**settings.arrangement))
+        how = Arrangement(**settings.arrangement)
+        has_times = any(entry.duration_s for entry in draft.listing.entries)
+        corpus = draft.corpus(how if has_times else replace(how, background=None))
         require_clips(corpus)
         base = store.folder / AUDIO_FOLDER / f"added-{batch}" if draft.holds_audio else draft.listing.root
         inside = base.is_relative_to(root)

@@ -61,7 +61,7 @@ def outlook(review: Review) -> Outlook:
             why = "This audit is long, so some answers differ from the labels, perhaps by slips."
             offer = _offer_of(2 * running.max_error, review.plan(ledger), why) if done > _LONG_AUDIT * clean else None
             lines = [
-                f"Audit: {done:,} random clips checked blind.",
+                f"Random clips are checked blind: {done:,} so far.",
                 f"At least {_effort(left, pace_s)}." if left else "Some more are needed.",
             ]
             return Outlook(*facts, lines, None, left, _minutes(left, pace_s), offer, certificate)

@@ -26,8 +26,12 @@ def test_compressed_formats_open(tmp_path, suffix, codec):
 def test_a_clip_far_into_a_recording_is_that_part_of_the_whole(tmp_path, suffix, codec):
     sweep = (0.3 * np.sin(np.cumsum(np.linspace(0.02, 0.9, 150 * RATE)))).astype(np.float32)
     path = encode(tmp_path / f"long.{suffix}", sweep, RATE, codec)
-    part = read(Span(path, 140.25, 0.5)).samples
-    np.testing.assert_allclose(part, read(Span(path)).samples[int(140.25 * RATE) :][: RATE // 2], atol=0.01)
+    whole = read(Span(path)).samples[: 150 * RATE]
+    for start_s in (140.25, 3.5, 149.5, 70, 0.25):
+        part = read(Span(path, start_s, 0.5)).samples
+        np.testing.assert_allclose(part, whole[int(start_s * RATE) :][: RATE // 2], atol=0.01)
+    read(Span(path, 149, 5))  # To the end, and then back.
+    np.testing.assert_allclose(read(Span(path, 70, 0.5)).samples, whole[70 * RATE :][: RATE // 2], atol=0.01)
 
 
 @pytest.mark.parametrize("claimed", [0, 0xFFFFFFFF, 10**7])
