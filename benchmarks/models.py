@@ -1,4 +1,4 @@
-"""Accuracy of the recipes: python -m benchmarks.models [RECIPE] [digits] [esc10] [few-labels] [shortcuts]"""
+"""Accuracy of the recipes: python -m benchmarks.models [PART...], where a part is a key of PARTS"""
 
 import sys
 import tempfile
@@ -24,6 +24,11 @@ STUDIES = {
     ),
     "aerial": ("esc10 with three classes", "source", "[schedule]\nepochs = 3\nlearning_rate = 1e-4"),
     "voice": ("vowels a and i", "speaker", "[input]\nwindow_s = 2.0\n[schedule]\nepochs = 15"),
+}
+ESC10 = {
+    "compact": ("compact", ""),
+    "transfer": ("transfer", ""),
+    "longer": ("compact", "[augment]\nmix_probability = 0.6\nmix_alpha = 1.0\n[schedule]\nepochs = 250\nmax_steps = 0"),
 }
 
 
@@ -74,14 +79,12 @@ def digits(scratch: Path) -> None:
     print(f"compact on the official digits test set (target 99%): {accuracy(model):.1%}; {size:.2f} MB")
 
 
-def esc10(scratch: Path) -> None:
+def esc10(recipe: str, changes: str, scratch: Path) -> None:
+    (toml := scratch / "recipe.toml").write_text(f'base = "{recipe}"\n{changes}')
     table = table_of("esc10")
-    projects = [project_of(scratch, "esc10", with_test(table, table.fold == fold)) for fold in range(1, 6)]
-    for recipe, target in (("compact", "92%"), ("transfer", "97%")):
-        folds = [accuracy(project.train(recipe)) for project in projects]
-        print(
-            f"{recipe} over the five esc10 folds (target {target}): {np.mean(folds):.1%}; by fold {np.round(folds, 3)}"
-        )
+    projects = (project_of(scratch, "esc10", with_test(table, table.fold == fold)) for fold in range(1, 6))
+    folds = [accuracy(project.train(toml)) for project in projects]
+    print(f"{recipe} {changes!r} over the five esc10 folds: {np.mean(folds):.1%}; by fold {np.round(folds, 3)}")
 
 
 def few_labels(scratch: Path) -> None:
@@ -109,7 +112,8 @@ def shortcuts(scratch: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path], None]] = {recipe: partial(study, recipe) for recipe in STUDIES}
-PARTS |= {"digits": digits, "esc10": esc10, "few-labels": few_labels, "shortcuts": shortcuts}
+PARTS |= {"digits": digits, "few-labels": few_labels, "shortcuts": shortcuts}
+PARTS |= {f"esc10-{name}": partial(esc10, *recipe) for name, recipe in ESC10.items()}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -6,6 +6,9 @@ from scipy.special import log_softmax, softmax
 
 from spectro.arrays import Floats, Ints, Mask
 
+ENOUGH_LABELS = 20
+"""With fewer, confidence cannot be calibrated yet."""
+
 _SHARPNESS_RANGE = (0.05, 60.0)
 _FIRST_NOISE = 0.05
 _BINS = 15
@@ -35,6 +38,8 @@ def calibrate(scores: Floats, rows: Ints, labels: Ints, unchecked: Mask) -> tupl
         sharpness, noise = _fit_with_noise(scores[rows], labels, unchecked)
     elif len(rows):
         sharpness = fit_sharpness(scores[rows], labels)
+    if len(rows) < ENOUGH_LABELS:  # With one label, or one class, nothing else would hold it back.
+        sharpness = min(sharpness, 1 + len(rows) / 2)
     return softmax(scores * np.float32(sharpness), axis=1), noise
 
 

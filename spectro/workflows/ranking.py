@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spectro.active.calibration import calibrate, doubt_of_labels
+from spectro.active.calibration import ENOUGH_LABELS, calibrate, doubt_of_labels
 from spectro.active.learner import BROKEN, FastLearner, Fit
 from spectro.arrays import Floats, Ints, Mask
 from spectro.workflows.embedding import Embeddings
@@ -13,7 +13,6 @@ from spectro.workflows.labels import NONE, Labels
 
 _MAX_IMPORTED = 2048
 """The learner takes this many imported labels, and judges the others by them."""
-_CALIBRATED_AFTER = 20
 _COVER_UNTIL_PER_CLASS = 4
 
 
@@ -42,7 +41,7 @@ class Ranking:
         """Each clip's label: a person's, else the certified one, else the model's. `labels` may be newer than ours."""
         result = labels.given
         # Another model's labels stand until this one has been taught enough here to do better.
-        inherited = np.where(self.scored & (labels.count >= _CALIBRATED_AFTER), NONE, labels.suggested)
+        inherited = np.where(self.scored & (labels.count >= ENOUGH_LABELS), NONE, labels.suggested)
         for fallback in (labels.frozen, inherited, self.predicted):
             result = np.where(result == NONE, fallback, result)
         return np.where(labels.uncovered, NONE, result)
@@ -80,7 +79,7 @@ def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach:
         fit,
         probabilities,
         embeddings.ready & (seen > 0),
-        calibrated=len(rows) >= _CALIBRATED_AFTER,
+        calibrated=len(rows) >= ENOUGH_LABELS,
         noise=noise,
         coverage=learner.coverage() if covering else None,
     )
@@ -90,7 +89,7 @@ def rank_by_network(probabilities: Floats, labels: Labels, *, unseen: Ints) -> R
     """The CNN's opinion in the fast learner's place, calibrated on the labelled rows that it was not trained on."""
     scored = probabilities.sum(1) > 0
     scores, rows = np.log(probabilities + 1e-9), unseen[labels.given[unseen] >= 0]
-    calibrated, noise = len(rows) >= _CALIBRATED_AFTER // 2, 0.05
+    calibrated, noise = len(rows) >= ENOUGH_LABELS // 2, 0.05
     if calibrated:
         probabilities, noise = calibrate(scores, rows, labels.given[rows], labels.open[rows])
     fit = Fit(probabilities, np.zeros(len(scores)), np.ones(len(scores)))

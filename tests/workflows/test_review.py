@@ -27,6 +27,13 @@ def test_a_few_labels_label_the_corpus(project):
     assert (table.label == table.file.map(truth)).all()
 
 
+@pytest.mark.parametrize("count", [1, 2, 10])
+def test_a_few_labels_never_give_certainty(project, count):
+    review(project, count)
+    assert project.table().confidence.max() < 1 - 0.1 / count**2
+    assert "Too early" in project.status().lines[0]
+
+
 def test_a_seed_repeats_also_across_a_restart(project, embedded, tmp_path):
     straight = review(project, 24)
     folder = shutil.copytree(embedded, tmp_path / "again")
