@@ -18,9 +18,9 @@ STUDIES = {
     "syllable": ("digits 0 and 1", "speaker", "[schedule]\nepochs = 6\nbatch_size = 16"),
     "orca": ("esc10", "source", "[schedule]\nepochs = 30\nlearning_rate = 5e-4"),
     "strings": (
-        "esc10 with three classes",
+        "esc10",
         "source",
-        "[input]\nwindow_s = 2.0\nhop_s = 1.0\n[schedule]\nepochs = 20\nbatch_size = 16",
+        "[input]\nwindow_s = 2.0\nhop_s = 1.0\n[schedule]\nepochs = 12\nbatch_size = 16",
     ),
     "aerial": ("esc10 with three classes", "source", "[schedule]\nepochs = 3\nlearning_rate = 1e-4"),
     "voice": ("vowels a and i", "speaker", "[input]\nwindow_s = 2.0\n[schedule]\nepochs = 15"),

@@ -63,7 +63,8 @@ def fit_space(landmarks: Mapping[str, Floats]) -> Space:
     return space
 
 
-def features_in(space: Space, embeddings: Mapping[str, Floats]) -> Features:
+def features_in(space: Space, embeddings: Mapping[str, Floats], *, smoothed: bool = True) -> Features:
+    """A model for new recordings does without the `smoothed` views, in which they would only copy one neighbour."""
     projected, distances = {}, []
     for view, parts in _by_view(embeddings).items():
         standard = _standardised(space, view, parts)
@@ -72,7 +73,7 @@ def features_in(space: Space, embeddings: Mapping[str, Floats]) -> Features:
             distances.append(np.log(np.linalg.norm(standard, axis=1) + 1e-6))
     projected = _without_conditions(space, projected)
     views = list(projected.values())
-    for family in _SMOOTHED_FAMILIES:
+    for family in _SMOOTHED_FAMILIES if smoothed else ():
         nearest = (_family(projected, family) @ space[f"{family}:basis"] @ space[f"{family}:places"].T).argmax(1)
         views.append(space[f"{family}:smoothed"][nearest])
     return Features(np.stack(views, axis=1), np.mean(distances, axis=0))

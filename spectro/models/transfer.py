@@ -40,9 +40,10 @@ class Transfer(Classifier[Embedding]):
             progress(0.9 * start / len(lesson.examples), None)
         items, lesson = self.readable(lesson, memo)
         order = np.random.default_rng(lesson.seed).permutation(len(items))
-        self._space = fit_space(_stacked([items[row] for row in order[:LANDMARKS]]))
+        space = fit_space(_stacked([items[row] for row in order[:LANDMARKS]]))
+        self._space = {name: array for name, array in space.items() if not name.endswith((":places", ":smoothed"))}
         labels, outcomes = lesson.targets.argmax(1)[order], self.config.outcomes
-        learner = FastLearner(features_in(self._space, _stacked([items[row] for row in order])).views)
+        learner = FastLearner(features_in(self._space, _stacked([items[row] for row in order]), smoothed=False).views)
         sharpness = fit_sharpness(learner.fit(np.arange(len(labels)), labels, outcomes).scores, labels)
         support, coefficients = learner.head(outcomes.membership[labels] - 1 / outcomes.classes)
         self._head = {"support": support, "coefficients": coefficients, "sharpness": np.array([sharpness], np.float32)}
@@ -72,7 +73,7 @@ class Transfer(Classifier[Embedding]):
                 yield None if failed else item, sum(values.nbytes for values in item.values())
 
     def _score(self, items: list[Embedding]) -> Floats:
-        views = features_in(self._space, _stacked(items)).views.reshape(len(items), -1)
+        views = features_in(self._space, _stacked(items), smoothed=False).views.reshape(len(items), -1)
         scores = kernel(views @ self._head["support"].T) @ self._head["coefficients"] + 1 / len(self.config.classes)
         return softmax(self.config.outcomes.summed(scores, neutral=0.5) * self._head["sharpness"], axis=1)
 
