@@ -13,7 +13,7 @@ import spectro
 from benchmarks import corpora
 from model_card.markdown import share
 
-# Schedules are cut short for a CPU, and windows to the set's clips. Each is (set, group, changes to the recipe).
+# Schedules are cut short for a CPU, and so are some windows and pictures. Each is (set, group, changes to the recipe).
 STUDIES = {
     "syllable": ("digits 0 and 1", "speaker", "[schedule]\nepochs = 6\nbatch_size = 16"),
     "orca": ("esc10", "source", "[schedule]\nepochs = 30\nlearning_rate = 5e-4"),
@@ -22,7 +22,7 @@ STUDIES = {
         "source",
         "[input]\nwindow_s = 2.0\nhop_s = 1.0\n[schedule]\nepochs = 12\nbatch_size = 16",
     ),
-    "aerial": ("esc10 with three classes", "source", "[schedule]\nepochs = 3\nlearning_rate = 1e-4"),
+    "aerial": ("esc10", "source", "[input]\nheight = 120\nwidth = 160\n[schedule]\nepochs = 15"),
     "voice": ("vowels a and i", "speaker", "[input]\nwindow_s = 2.0\n[schedule]\nepochs = 15"),
 }
 ESC10 = {
@@ -36,8 +36,6 @@ def table_of(name: str) -> pd.DataFrame:
     table = corpora.labels_of(name.split()[0])
     if name.startswith("esc10"):
         table = table.assign(source=table.file.str.split("-").str[1])
-    if name == "esc10 with three classes":
-        table = table[table.label.isin(["helicopter", "chainsaw", "rain"])]
     if name == "digits 0 and 1":
         table = table[table.label.isin(["0", "1"])].groupby(["label", "speaker"]).head(25)
     return table.assign(label=table.vowel).drop(columns="vowel") if name.startswith("vowels") else table
