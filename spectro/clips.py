@@ -4,6 +4,10 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import xxhash
+
+_BLOCKS, _BLOCK_BYTES = 256, 2**14
+
 
 @dataclass(frozen=True, slots=True)
 class Recording:
@@ -36,11 +40,17 @@ def clip_id(file: str, start_s: float, duration_s: float) -> str:
 
 
 def fingerprint(path: Path) -> str:
-    """A hash of a file's size, and of 8 KiB from each of its start, middle and end."""
+    """A hash of a file's size and content: all of it up to 4 MiB, and beyond that 256 evenly spread blocks.
+
+    Small files are taken whole because edited stimuli can differ in a few milliseconds only.
+    """
     size = path.stat().st_size
-    digest = hashlib.sha256(str(size).encode())
+    digest = xxhash.xxh3_128(str(size).encode())
     with path.open("rb") as file:
-        for offset in (0, size // 2, max(size - 8192, 0)):
-            file.seek(offset)
-            digest.update(file.read(8192))
-    return digest.hexdigest()[:24]
+        if size <= _BLOCKS * _BLOCK_BYTES:
+            digest.update(file.read())
+        else:
+            for block in range(_BLOCKS):
+                file.seek(block * (size - _BLOCK_BYTES) // (_BLOCKS - 1))
+                digest.update(file.read(_BLOCK_BYTES))
+    return digest.hexdigest()

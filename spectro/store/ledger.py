@@ -43,6 +43,8 @@ class Ledger:
         self.combinations: dict[frozenset[str], None] = {}
         """Every set of several classes that was ever given to a clip, oldest first."""
         self.excluded: set[str] = set()
+        self.excluded_at = 0
+        """The revision at which clips were last excluded."""
         self.clips = 0
         """How many clips there were when some were last added."""
         self.max_error: float | None = None
@@ -94,6 +96,7 @@ class Ledger:
                 self._lapse("clips were added")
             case events.ClipsExcluded():
                 self.excluded = self.excluded | set(event.clips) if event.excluded else self.excluded - set(event.clips)
+                self.excluded_at = self.revision if event.excluded else self.excluded_at
                 self.reopened = {clip: who for clip, who in self.reopened.items() if clip not in self.excluded}
                 self._lapse(f"clips were {'excluded' if event.excluded else 'taken back'}")
             case events.ClassAdded():

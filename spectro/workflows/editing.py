@@ -5,7 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from spectro.clips import ClipRecord, fingerprint
+import numpy as np
+
+from spectro.arrays import Floats
+from spectro.clips import ClipRecord, Recording, fingerprint
 from spectro.corpus.index import Arrangement, Corpus, find_field
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source
@@ -24,23 +27,8 @@ def add_recordings(store: Store, source: Source, *, labels: str) -> int:
     check_trust(labels)
     settings, root = store.settings, store.folder / store.settings.root
     with Draft(source, SourceOptions(**settings.reading), near=store.folder) as draft:
-        # A recording that is there under another name keeps that name, and one that only shares a name gets its own.
-        known = {
-            recording.fingerprint: recording.file for recording in store.recordings.values() if recording.fingerprint
-        }
-        batch, names = new_id()[:6], {}
-        for file, found in draft.recordings.items():
-            same = file in store.recordings and store.recordings[file].fingerprint in (found.fingerprint, "")
-            moved = draft.listing.root != root and found.fingerprint in known
-            names[file] = (
-                file
-                if same
-                else known[found.fingerprint]
-                if moved
-                else f"{batch}/{file}"
-                if file in store.recordings
-                else file
-            )
+        batch = new_id()[:6]
+        names = _names_for(store, draft.recordings, elsewhere=draft.listing.root != root, prefix=batch)
         draft.rename(names)
         how = Arrangement(**settings.arrangement)
         has_times = any(entry.duration_s for entry in draft.listing.entries)
@@ -91,9 +79,10 @@ def import_labels(store: Store, source: Source, options: SourceOptions, *, label
     for stretch in found.clips:
         if not stretch.problem:
             stretches[files[stretch.file]].append(stretch)
+    times = {file: np.array([(one.start_s, one.duration_s) for one in own]).T for file, own in stretches.items()}
     matched = Corpus([])
-    for clip in store.playable:
-        near = [stretch.id for stretch in stretches[clip.file] if _overlap(clip, stretch) >= 0.5]
+    for clip in (clip for clip in store.playable if clip.file in times):
+        near = [stretches[clip.file][index].id for index in np.flatnonzero(_overlap(clip, *times[clip.file]) >= 0.5)]
         for given, into in ((found.labels, matched.labels), (found.model_labels, matched.model_labels)):
             sets = {given[key] for key in ([clip.id] if clip.id in near else near) if key in given}
             if len(sets) == 1 or (sets and multi_label):
@@ -141,9 +130,24 @@ def _import(store: Store, corpus: Corpus, trust: str) -> None:
         store_labels(store, corpus, trust)
 
 
-def _overlap(first: ClipRecord, second: ClipRecord) -> float:
-    """As a share of the shorter one."""
-    shared = min(first.start_s + first.duration_s, second.start_s + second.duration_s) - max(
-        first.start_s, second.start_s
-    )
-    return shared / min(first.duration_s, second.duration_s)
+def _names_for(store: Store, found: dict[str, Recording], *, elsewhere: bool, prefix: str) -> dict[str, str]:
+    """A recording that is there already keeps its name, and one that only shares a name gets its own."""
+    known = {
+        own.fingerprint: own.file
+        for own in store.recordings.values()
+        if own.fingerprint and (elsewhere or own.file not in found)
+    }
+    names = {}
+    for file, recording in found.items():
+        namesake = store.recordings.get(file)
+        if namesake and namesake.fingerprint == recording.fingerprint:
+            names[file] = file
+        else:
+            names[file] = known.get(recording.fingerprint) or (f"{prefix}/{file}" if namesake else file)
+    return names
+
+
+def _overlap(clip: ClipRecord, starts_s: Floats, durations_s: Floats) -> Floats:
+    """With each of some stretches, as a share of the shorter of the two."""
+    shared = np.minimum(clip.start_s + clip.duration_s, starts_s + durations_s) - np.maximum(clip.start_s, starts_s)
+    return shared / np.minimum(clip.duration_s, durations_s)

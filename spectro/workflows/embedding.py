@@ -21,7 +21,7 @@ _RECIPE_VERSION = 1
 _SHARD = 128
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Embeddings:
     """One row for each playable clip. Rows that are not `ready` are zeros."""
 

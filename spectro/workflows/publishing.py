@@ -45,6 +45,9 @@ def current_model(review: Review) -> Model:
 
 def push_model(review: Review, name: str, *, public: bool, token: str | None) -> str:
     model = current_model(review)
+    with review.store.reading() as ledger:
+        if ledger.excluded and ledger.excluded_at > rounds.all_rounds(review.store)[-1].revision:
+            raise ModelError("The last model was trained on clips that are now excluded. Train again first.")
     repo = open_repo(name, "model", public=public, token=token)
     repo.commit(model.files(repo=repo.name), replacing=[PLOTS, STANDALONE], message="Publish the model and its card")
     _note_published(review, model=repo.name)

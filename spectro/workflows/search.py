@@ -47,7 +47,7 @@ class Search:
         if seek and seek not in labels.class_names:
             raise ProjectError(f"There is no class {seek!r}. The classes are: {', '.join(labels.class_names)}.")
         with self._lock:
-            question = id(embeddings), labels.revision, like, seek
+            question = embeddings, labels.revision, like, seek
             if not self._last or self._last[0] != question:
                 self._last = question, self._score(embeddings, labels, like, seek)
             return self._last[1]
@@ -82,7 +82,7 @@ class Search:
         ]
         rows = np.array(list(dict.fromkeys(order)))
         rows = rows[(kind[rows] >= 0) & np.append(embeddings.ready, True)[rows]][:_MAX_LABELS]
-        key = id(embeddings), outside is not None and like
+        key = embeddings, outside is not None and like
         if not self._learner or self._learner[0] != key:
             views = embeddings.features.views
             self._learner = key, FastLearner(views if outside is None else np.concatenate([views, outside[None]]))

@@ -75,6 +75,19 @@ def test_an_excluded_participant_is_not_heard_trained_on_or_published(certified,
     assert certified.table().label.notna().all()
 
 
+def test_a_model_that_learned_from_an_excluded_participant_is_not_pushed(trained, hub):
+    trained.exclude("speaker", "03")
+    with pytest.raises(spectro.SpectroError, match="now excluded"):
+        trained.push_model("me/consent")
+
+
+def test_stimuli_that_differ_by_a_few_milliseconds_are_different_recordings(project, tmp_path):
+    for number in range(2):
+        samples = beep(500, 999, seconds=2)
+        samples[9000:9080] *= number
+        assert project.add(write(tmp_path / f"{number}/09_low_{number}.wav", samples)) == 1
+
+
 def test_faulty_clips_are_flagged_and_can_be_reviewed_together(tmp_path):
     folder = beeps(tmp_path / "in", 40)
     write(folder / "x_low_silent.wav", np.zeros(9600))
