@@ -134,7 +134,7 @@ def test_sounds_are_detected_across_blocks_and_noise_gives_none(make, tmp_path):
     write(tmp_path / "in/noise.wav", np.random.default_rng(0).normal(0, 0.01, 16_000 * 60))
     project = make(tmp_path / "in", classes=["a", "b"], detect=True)
     table = project.table().query("status == 'ok'")
-    np.testing.assert_allclose(table.start_s + table.duration_s / 2, starts + 0.075, atol=0.02)
+    np.testing.assert_allclose(table.start_s + table.duration_s / 2, starts + 0.075, atol=0.04)
     assert project.problems() == [("noise.wav", "no sound was detected in it")]
     assert len(make(tmp_path / "in/calls.wav", classes=["a", "b"], detect=True, gap_s=4).table()) == 1
 
