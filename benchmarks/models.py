@@ -28,7 +28,6 @@ STUDIES = {
 ESC10 = {
     "compact": ("compact", ""),
     "transfer": ("transfer", ""),
-    "longer": ("compact", "[augment]\nmix_probability = 0.6\nmix_alpha = 1.0\n[schedule]\nepochs = 250\nmax_steps = 0"),
 }
 
 

@@ -43,13 +43,13 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
             panel(
                 fragment("heading", "Model", "The last round's weights, configuration and card. No audio goes along.")
             )
-            model_repo = gr.Textbox(label="Model repo", placeholder="user/name", max_lines=1)
+            model_repo = gr.Textbox("", label="Model repo", placeholder="user/name", max_lines=1)
             model_public = gr.Checkbox(label="Make the model public")
             with gr.Accordion("Your words on the card", open=False):
                 card = {
-                    "title": gr.Textbox(label="Title", max_lines=1),
-                    "intended_use": gr.Textbox(label="Intended use", lines=2),
-                    "limitations": gr.Textbox(label="Limitations", lines=2),
+                    "title": gr.Textbox("", label="Title", max_lines=1),
+                    "intended_use": gr.Textbox("", label="Intended use", lines=2),
+                    "limitations": gr.Textbox("", label="Limitations", lines=2),
                     "license": gr.Dropdown(_LICENCES, label="Model licence", allow_custom_value=True),
                     "positive_class": gr.Dropdown(
                         [], label="Positive class", info="For sensitivity and specificity", allow_custom_value=True
@@ -60,6 +60,7 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
                 push_model = gr.Button("Push the model", variant="primary", min_width=100)
             model_sent = panel(min_height=40)
             token = gr.Textbox(
+                "",
                 label="Hugging Face token, for either push",
                 info="With write access. It is not stored. Leave it empty if this computer is signed in.",
                 type="password",
@@ -72,7 +73,7 @@ def build(workspace: Workspace, tab: gr.Tab, downloads: Path) -> None:
                     "Each clip's sound and label leave this computer, with only the fields that you tick.",
                 )
             )
-            data_repo = gr.Textbox(label="Dataset repo", placeholder="user/name", max_lines=1)
+            data_repo = gr.Textbox("", label="Dataset repo", placeholder="user/name", max_lines=1)
             fields = gr.CheckboxGroup([], label="Fields to publish")
             licence = gr.Dropdown(_LICENCES, label="Dataset licence", allow_custom_value=True)
             data_public = gr.Checkbox(label="Make the dataset public")

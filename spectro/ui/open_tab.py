@@ -21,7 +21,7 @@ _NONE = ("None", "")
 
 
 def build(workspace: Workspace, page: gr.Blocks, start: str) -> None:
-    opened = gr.Textbox(visible=False)
+    opened = gr.Textbox("", visible=False)
     with gr.Row():
         with gr.Column(scale=5):
             panel(fragment("heading", "Open your recordings", "They stay on this computer, and are never changed."))
@@ -38,7 +38,7 @@ def build(workspace: Workspace, page: gr.Blocks, start: str) -> None:
             demo = gr.Button("Try the demo")
             panel(fragment("heading", "Earlier projects", ""))
             earlier = panel()
-            other = gr.Textbox(label="A project somewhere else", placeholder="Its folder, then Enter", max_lines=1)
+            other = gr.Textbox("", label="A project somewhere else", placeholder="Its folder, then Enter", max_lines=1)
 
     def open_demo() -> tuple[str, Any]:
         opening.create_demo(folder := recent.free_folder("demo"))
@@ -68,12 +68,14 @@ class _ProjectForm:
         with gr.Column(visible=False) as self.rest:
             with gr.Row():
                 self.classes = gr.Textbox(
+                    "",
                     label="Classes",
                     info="With commas between them, or one on each line",
                     placeholder="PA, TA",
                     max_lines=6,
                 )
                 self.pattern = gr.Textbox(
+                    "",
                     label="File-name pattern (optional)",
                     info="Each name in braces becomes a field",
                     placeholder="{participant}_block{block}_{take}",
@@ -86,7 +88,9 @@ class _ProjectForm:
                 self.group = gr.Dropdown(
                     [], label="Group (optional)", info="Such as the speaker or the site", allow_custom_value=True
                 )
-                self.name = gr.Textbox(label="Project name", info="A folder of this name is made for it", max_lines=1)
+                self.name = gr.Textbox(
+                    "", label="Project name", info="A folder of this name is made for it", max_lines=1
+                )
             self.trust = gr.Radio(
                 [("need checking", "check"), ("are known facts", "known"), ("should be ignored", "ignore")],
                 value="check",
@@ -140,6 +144,7 @@ class _ProjectForm:
             self.draft,
             self.found,
             self.rest,
+            self.pattern,
             self.classes,
             self.label_from,
             self.group,
@@ -164,6 +169,7 @@ class _ProjectForm:
         fresh = {self.draft: draft, self.label_from: "", self.pattern: "", self.group: "", self.expected: ""}
         return self.rearrange(values | fresh) | {
             self.draft: draft,
+            self.pattern: "",
             self.rest: gr.update(visible=True),
             self.name: recent.free_folder(name).name,
         }

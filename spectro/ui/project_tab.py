@@ -22,7 +22,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> None:
                 )
             )
             path = gr.Textbox(
-                label="Path of the addition", placeholder="A folder, a table or an annotation file", max_lines=1
+                "", label="Path of the addition", placeholder="A folder, a table or an annotation file", max_lines=1
             )
             files = gr.File(label="Or upload it", file_count="multiple", height=150, elem_id="addition")
             trust = gr.Radio(_TRUST, value="check", label="Its labels")
@@ -46,7 +46,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> None:
                 include = gr.Button("Take back")
             excluded = panel(min_height=40)
             panel(fragment("heading", "Recordings that have moved", ""))
-            moved = gr.Textbox(label="Their new folder", placeholder="The folder, then Enter", max_lines=1)
+            moved = gr.Textbox("", label="Their new folder", placeholder="The folder, then Enter", max_lines=1)
             relocated = panel(min_height=40)
     about = panel()
 

@@ -57,7 +57,7 @@ class SourceForm:
                 [], label="Label column", info="Empty: found by its name", allow_custom_value=True
             )
             self.limit = gr.Number(0, label="Row limit", info="0: all rows", minimum=0, precision=0)
-            self.audio_folder = gr.Textbox(label="Audio folder", info="Empty: beside the table", max_lines=1)
+            self.audio_folder = gr.Textbox("", label="Audio folder", info="Empty: beside the table", max_lines=1)
         with gr.Accordion("Long recordings and annotations", open=False):
             with gr.Row():
                 self.window = gr.Number(

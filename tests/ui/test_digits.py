@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 import spectro
 from benchmarks.browser import clip_on_screen
+from tests.support.pages import open_tab, settle
 
 DIGITS = list("0123456789")
 LABELS = 150
@@ -46,6 +47,8 @@ def check(exported, predicted, hub, name):
 
 def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
     page.goto(own_app.start(digits))
+    expect(page.get_by_label("Classes").first).to_be_visible(timeout=60_000)
+    settle(page)
     page.get_by_label("Classes").first.fill(", ".join(DIGITS))
     page.get_by_role("button", name="Create the project").click()
     clip = clip_on_screen(page)
@@ -58,11 +61,11 @@ def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
             expect(page.locator("[data-id=job]")).to_be_hidden(timeout=300_000)
         page.wait_for_timeout(60)
     expect(page.locator("[data-id=count]")).to_have_text(str(LABELS))
-    page.get_by_role("tab", name="Model").click()
+    open_tab(page, "Model")
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.locator("#training")).to_contain_text("Finished", timeout=300_000)
     expect(page.locator("#report")).to_contain_text("Round")
-    page.get_by_role("tab", name="Export").click()
+    open_tab(page, "Export")
     page.get_by_role("button", name="Export the labels").last.click()
     with page.expect_download() as download:
         page.locator("#download a").click()
@@ -70,7 +73,7 @@ def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
         page.get_by_label(f"{kind.title()} repo").fill("me/by-browser")
         page.get_by_role("button", name=f"Push the {kind}").click()
         expect(page.get_by_text(f"The {kind} is at")).to_be_visible(timeout=120_000)
-    page.get_by_role("tab", name="Predict").click()
+    open_tab(page, "Predict")
     page.get_by_placeholder("This project's").fill("me/by-browser")
     page.locator("#recording input").set_input_files(digits / "7_theo_3.wav")
     expect(page.locator(".sp-answer")).to_have_text("7")

@@ -2,11 +2,8 @@ from playwright.sync_api import expect
 
 import spectro
 from benchmarks.browser import clip_on_screen
+from tests.support.pages import open_tab, part, settle
 from tests.support.sounds import beep, review, truth, write
-
-
-def part(page, name):
-    return page.locator(f"[data-id={name}]")
 
 
 def test_the_map_plays_a_point_and_the_grid_confirms_a_screenful(page, app, project, tmp_path):
@@ -14,12 +11,13 @@ def test_the_map_plays_a_point_and_the_grid_confirms_a_screenful(page, app, proj
     files = dict(project.table()[["clip_id", "file"]].values)
     page.goto(app.address_of(project.folder))
     clip_on_screen(page)
-    page.get_by_role("tab", name="Explore").click()
+    open_tab(page, "Explore")
     expect(part(page, "legend")).to_have_text("lowhigh")
     part(page, "colour").select_option("speaker")
     expect(part(page, "legend")).to_contain_text("0001")
     part(page, "map").click()
-    expect(part(page, "head")).to_be_visible()
+    expect(part(page, "more")).to_be_enabled()
+    page.wait_for_function("document.querySelector('[data-id=head]').style.transform")  # The playhead has moved.
     part(page, "example").set_input_files(write(tmp_path / "call.wav", beep(4000, 999)))
     expect(page.locator(".ex-tile")).to_have_count(12)
     part(page, "seek").select_option("high")
@@ -54,7 +52,7 @@ def test_several_labels_and_more_like_this_by_keyboard(page, app, project):
 def test_the_project_tab_adds_recordings_and_excludes_a_speaker(page, app, project, tmp_path):
     page.goto(app.address_of(project.folder))
     clip_on_screen(page)
-    page.get_by_role("tab", name="Project").click()
+    open_tab(page, "Project")
     page.get_by_label("Path of the addition").fill(str(write(tmp_path / "more/09_low_1.wav", beep(500, 999)).parent))
     page.get_by_role("button", name="Add its recordings").click()
     expect(page.get_by_text("1 new clips")).to_be_visible()
@@ -63,7 +61,7 @@ def test_the_project_tab_adds_recordings_and_excludes_a_speaker(page, app, proje
         page.keyboard.press("Enter")
     page.get_by_role("button", name="Exclude", exact=True).click()
     expect(page.get_by_text("1 clips are excluded")).to_be_visible()
-    page.get_by_role("tab", name="Review").click()
+    open_tab(page, "Review")
     expect(part(page, "total")).to_contain_text("of 201")
     assert spectro.open(project.folder).table().status.iloc[-1] == "excluded"
 
@@ -71,10 +69,12 @@ def test_the_project_tab_adds_recordings_and_excludes_a_speaker(page, app, proje
 def test_a_long_recording_is_cut_on_the_open_tab(page, app, tmp_path):
     write(tmp_path / "night/a.wav", beep(100, 0, seconds=700, rate=1000), 1000)
     page.goto(app.url)
+    settle(page)
     page.get_by_label("Path on this computer").fill(str(tmp_path / "night"))
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_text("set a window length")).to_be_visible()
     page.get_by_text("Long recordings and annotations").click()
+    settle(page)
     page.get_by_label("Window (s)").fill("10")
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview dd").first).to_have_text("70")

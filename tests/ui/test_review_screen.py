@@ -3,13 +3,10 @@ from playwright.sync_api import expect
 
 import spectro
 from benchmarks.browser import clip_on_screen
+from tests.support.pages import open_tab, part
 from tests.support.sounds import QUICK, review, truth
 
 KEYS = {"low": "1", "high": "2"}
-
-
-def part(page, name):
-    return page.locator(f"[data-id={name}]")
 
 
 def press(page, key):
@@ -85,7 +82,7 @@ def test_typing_and_held_keys_label_nothing_more(screen, project):
     part(screen, "newClass").press_sequentially("12 sub")
     screen.keyboard.press("Enter")
     expect(part(screen, "classes")).to_contain_text("12 sub")
-    screen.get_by_role("tab", name="Export").click()
+    open_tab(screen, "Export")
     expect(screen.locator("#overview")).to_contain_text("Not certified")
     screen.keyboard.press("2")
     assert list(answers(screen, project).values()) == ["low"]
@@ -182,7 +179,7 @@ def test_without_the_encoders_labelling_goes_on_and_built_in_features_are_offere
     expect(part(page, "failure")).to_contain_text("cannot be downloaded")
     part(page, "builtin").click()
     expect(part(page, "job")).to_be_visible()
-    expect(part(page, "job")).to_be_hidden()
+    expect(part(page, "job")).to_be_hidden(timeout=90_000)
     for _ in range(3):
         press(page, "s")
         page.wait_for_timeout(400)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import spectro
 from benchmarks.browser import clip_on_screen
 from spectro.audio.decode import Sound
+from tests.support.pages import open_tab, settle
 from tests.support.sounds import PITCHES, RATE, beep, beeps, review, write
 
 
@@ -25,6 +26,7 @@ def test_the_preview_shows_what_was_found_before_anything_is_made(page, app, tmp
     folder = beeps(tmp_path / "study", 12)
     (folder / "${boom()}<b>.wav").touch()
     page.goto(app.url)
+    settle(page)
     page.get_by_label("Path on this computer").fill(str(folder))
     button(page, "Preview").click()
     for text in ("12", "0.6 s", "16 kHz", "${boom()}<b>.wav", "0 bytes"):
@@ -40,11 +42,13 @@ def test_the_preview_shows_what_was_found_before_anything_is_made(page, app, tmp
     expect(page.get_by_role("tab", name="Model")).to_have_attribute("aria-selected", "true")
     assert spectro.open(app.home / "study").table().label_source.count() == 12
     page.goto(app.url)
+    settle(page)
     expect(page.locator(".sp-projects")).to_contain_text("study")
 
 
 def test_a_wrong_path_gets_a_message(page, app):
     page.goto(app.url)
+    settle(page)
     page.get_by_label("Path on this computer").fill("/no/<i>where")
     button(page, "Preview").click()
     expect(page.get_by_text("<i>where does not exist")).to_be_visible()
@@ -52,10 +56,13 @@ def test_a_wrong_path_gets_a_message(page, app):
 
 def test_an_uploaded_zip_becomes_a_project(page, app, tmp_path):
     page.goto(app.url)
-    page.get_by_role("tab", name="Upload").click()
+    settle(page)
+    open_tab(page, "Upload")
     page.locator("input[type=file]").first.set_input_files(
         shutil.make_archive(tmp_path / "field", "zip", beeps(tmp_path / "in", 6))
     )
+    expect(page.get_by_label("Classes").first).to_be_visible(timeout=60_000)
+    settle(page)
     page.get_by_label("Classes").first.fill("low, high")
     button(page, "Create the project").click()
     assert clip_on_screen(page) in set(spectro.open(app.home / "field").table().clip_id)
@@ -68,7 +75,8 @@ def test_a_hub_dataset_shows_its_size_before_it_is_downloaded(page, app, hub):
         {f"{name}/{n}.wav": Sound(beep(500, n, seconds=9), RATE).encode() for name in "ab" for n in range(2)},
     )
     page.goto(app.url)
-    page.get_by_role("tab", name="Hugging Face Hub").click()
+    settle(page)
+    open_tab(page, "Hugging Face Hub")
     page.get_by_label("Dataset", exact=True).fill("lab/birds")
     button(page, "Look up").click()
     expect(page.get_by_text("The download is 1.2 MB, in 4 files")).to_be_visible()
@@ -91,7 +99,7 @@ def test_the_cnn_retrains_by_itself_with_a_loss_curve_and_can_be_cancelled(page,
     review(project, 50)
     page.goto(app.address_of(project.folder))
     clip_on_screen(page)
-    page.get_by_role("tab", name="Model").click()
+    open_tab(page, "Model")
     expect(page.locator("#training polyline")).to_be_attached(timeout=60_000)
     button(page, "Cancel").click()
     expect(page.locator("#training")).to_contain_text("Cancelled")
