@@ -138,7 +138,8 @@ def _ffmpeg_blocks(path: Path, start_s: float) -> Iterator[tuple[int, Floats, in
     try:
         status = path.stat()
         key, seeks = (path, status.st_mtime_ns, status.st_size), start_s > _PREROLL_S
-        container, closer = (seeks and _kept_open.pop(key, None)) or _open_container(path)
+        kept = _kept_open.pop(key, None) if seeks else None
+        container, closer = kept or _open_container(path)
     except OSError as error:
         raise AudioError(path, f"it cannot be opened ({error.strerror})") from error
     try:
