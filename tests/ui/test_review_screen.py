@@ -99,7 +99,7 @@ def test_the_history_changes_a_label_and_returns(screen, project):
 
 
 def test_a_filter_takes_hold_at_once(screen):
-    screen.get_by_text("Which clips").first.click()
+    part(screen, "focusTitle").click()
     part(screen, "field").select_option("speaker")
     part(screen, "value").select_option("03")
     for _ in range(4):

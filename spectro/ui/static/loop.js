@@ -113,9 +113,9 @@ class Loop {
   }
 
   setFocus(focus) {
-    Object.assign(this, { focus, queue: [], revisiting: false, interrupted: null });
-    this.show(null);
+    Object.assign(this, { focus, queue: [], revisiting: false, interrupted: null, current: null });
     this.sync();
+    this.show(null);
   }
 
   setView(view) {
