@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 from spectro.active.space import Features
 from spectro.arrays import Floats, Ints
 from spectro.audio.decode import Sound
-from spectro.corpus.index import Arrangement
+from spectro.corpus.cutting import Arrangement
 from spectro.corpus.listing import SourceOptions
 from spectro.store.store import Store
 from spectro.workflows import auditing, opening, results

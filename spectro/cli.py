@@ -231,8 +231,9 @@ def predict(
 ) -> None:
     """Label new recordings."""
     from spectro.corpus.export import as_csv, export_table
+    from spectro.store.database import FILE_NAME
 
-    loaded = spectro.open(model).model() if Path(model, "project.sqlite").is_file() else spectro.load_model(model)
+    loaded = spectro.open(model).model() if Path(model, FILE_NAME).is_file() else spectro.load_model(model)
     named = _pairs(fields, "--field")
     if events:
         table = loaded.events(files, ignore=ignore or (), fields=named)
@@ -367,7 +368,7 @@ def simulate(
     out: Annotated[Path, Option(help="The folder for simulation.json and simulation.png.")] = Path(),
 ) -> None:
     """Replay a labelled corpus, to see how many labels it would have taken."""
-    from spectro.corpus.index import Arrangement
+    from spectro.corpus.cutting import Arrangement
     from spectro.corpus.listing import SourceOptions
     from spectro.workflows import simulation, simulation_report
     from spectro.workflows.opening import Choices

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from spectro.corpus.index import Arrangement
+from spectro.corpus.cutting import Arrangement
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source, as_path
 from spectro.store.events import new_id

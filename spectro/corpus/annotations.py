@@ -42,7 +42,7 @@ def read_annotations(
             return finder.find(name, beside=beside)
         # song.Table.1.selections.txt belongs to song.wav.
         stems = [path.name[: dot.start()] for dot in re.finditer(r"\.", path.name)][::-1]
-        found = [finder.find_named(posixpath.join(beside, stem)) for stem in stems] + [
+        found = [finder.find(posixpath.join(beside, stem), exact=False) for stem in stems] + [
             finder.find(hint) for hint in hints or ()
         ]
         missing = Entry(stems[-1], None, problem=f"no recording beside {path.name} has its name")

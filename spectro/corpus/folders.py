@@ -70,11 +70,8 @@ class Finder:
         self._single = root.name if root.is_file() else None
         self.root, self._confined = root.parent if self._single else root, confined
 
-    def find_named(self, stem: str) -> Entry:
-        """The recording with this name and any audio suffix."""
-        return self.find(stem, exact=False)
-
     def find(self, written: str, *, beside: str = "", exact: bool = True) -> Entry:
+        """Without `exact`, `written` is only matched against recordings' names, never taken as a path."""
         if self._single:
             return entry_at(self._single)
         path = PurePosixPath(beside, written.replace("\\", "/"))

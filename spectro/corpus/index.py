@@ -15,8 +15,6 @@ from spectro.corpus.listing import Entry, Listing, Progress
 from spectro.errors import AudioError, SourceError
 from spectro.limits import MAX_CLIPS
 
-__all__ = ["Arrangement", "Corpus", "arrange", "find_field", "measure"]
-
 Names = tuple[str, ...]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from spectro.corpus.index import Arrangement
+from spectro.corpus.cutting import Arrangement
 from spectro.corpus.sources import as_path
 from spectro.errors import ProjectError
 from spectro.store import recent

@@ -21,6 +21,7 @@ from spectro.workflows.session import Session
 
 Reply = dict[str, Any]
 
+_VIEW = pydantic.TypeAdapter(display.View)
 _AHEAD = 6
 _HISTORY = 30
 _MAX_FILTER_VALUES = 2000
@@ -86,9 +87,7 @@ class Desk:
         }
 
     def media(self, clip_id: str, view: dict[str, Any]) -> Reply:
-        shown = display.display(
-            self._store, self._known(clip_id), pydantic.TypeAdapter(display.View).validate_python(view)
-        )
+        shown = display.display(self._store, self._known(clip_id), _VIEW.validate_python(view))
         return vars(shown) | {"png": base64.b64encode(shown.png).decode(), "wav": base64.b64encode(shown.wav).decode()}
 
     def explanation(self, clip_id: str, *, start_s: float, end_s: float, top_hz: float) -> Reply:

@@ -9,7 +9,8 @@ import numpy as np
 
 from spectro.arrays import Floats
 from spectro.clips import ClipRecord, Recording, fingerprint
-from spectro.corpus.index import Arrangement, Corpus, find_field
+from spectro.corpus.cutting import Arrangement
+from spectro.corpus.index import Corpus, find_field
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source
 from spectro.errors import ProjectError, SourceError

@@ -3,16 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from spectro.active.space import LANDMARKS, Features, Space, features_in, fit_space
 from spectro.arrays import Floats, Ints, Mask
 from spectro.audio.batches import Hearing
-from spectro.audio.decode import Span, probe
+from spectro.audio.decode import Span
 from spectro.errors import ProjectError
-from spectro.limits import MAX_CLIP_S
 from spectro.store.cache import Arrays, Cache
 from spectro.store.store import Store
 
@@ -85,18 +83,15 @@ class EmbeddingCache:
                 self._cache.write(f"shards/{number}", embedded.parts | extras)
             progress(done := done + len(rows), len(store.playable))
 
-    def example(self, path: Path) -> Floats:
+    def example(self, span: Span) -> Floats:
         """The views of a recording from outside the corpus."""
         from spectro.encoders.embedder import Embedder
 
-        length_s = min(probe(path).duration_s, MAX_CLIP_S)
         if not (space := self._cache.read("space")):
             self._cache.drop("")
             self.ensure()
             space = self._cache.read("space") or {}
-        return features_in(
-            space, Embedder(self._encoder).embed([Span(path, 0.0, length_s)], hearing_of(self._store)).parts
-        ).views[0]
+        return features_in(space, Embedder(self._encoder).embed([span], hearing_of(self._store)).parts).views[0]
 
     def remembered(self, name: str, make: Callable[[], Floats]) -> Floats:
         """An array that follows from these embeddings, made only once."""

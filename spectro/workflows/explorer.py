@@ -83,8 +83,7 @@ class Explorer:
 
     def _embeddings(self) -> Embeddings:
         with self._store.reading() as ledger:
-            if ledger.audit:
-                raise ProjectError(exploring.BLIND)
+            exploring.refuse_in_audit(ledger)
         if (embeddings := self._review.embeddings) and embeddings.complete:
             return embeddings
         if not (job := self._session.jobs.latest.get("embed")):

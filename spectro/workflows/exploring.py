@@ -5,23 +5,26 @@ import numpy as np
 from spectro.arrays import Floats
 from spectro.errors import ProjectError
 from spectro.store.events import GridJudged, Undone
+from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows import auditing, queue
 from spectro.workflows.classes import class_id
 from spectro.workflows.embedding import Embeddings
 from spectro.workflows.review import Clip, Review
 
-BLIND = "An audit is running, and it is blind. Finish or stop it first."
-
 _MAP_LANDMARKS = 2000
 _MAP_NEIGHBOURS = 3
+
+
+def refuse_in_audit(ledger: Ledger) -> None:
+    if ledger.audit:
+        raise ProjectError("An audit is running, and it is blind. Finish or stop it first.")
 
 
 def candidates(review: Review, *, like: str | None, seek: str | None, count: int) -> list[Clip]:
     """The clips most like an example or a class, among those that nobody has judged for it."""
     with review.store.reading() as ledger:
-        if ledger.audit:
-            raise ProjectError(BLIND)
+        refuse_in_audit(ledger)
         labels = review.labels()
         likeness = review.likeness(labels, like=like, seek=seek)
         among = labels.open & review.readable & ~labels.confirmed & np.isfinite(likeness)

@@ -16,7 +16,8 @@ from spectro.audio.decode import Sound, Span, read
 from spectro.clips import Recording
 from spectro.corpus import demo
 from spectro.corpus.columns import find_column
-from spectro.corpus.index import Arrangement, Corpus, arrange, find_field, measure
+from spectro.corpus.cutting import Arrangement
+from spectro.corpus.index import Corpus, arrange, find_field, measure
 from spectro.corpus.listing import Progress, SourceOptions
 from spectro.corpus.sources import Source, as_path, name_of, read_source
 from spectro.encoders.catalogue import canonical

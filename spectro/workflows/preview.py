@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectro.corpus.annotations import ANNOTATION_SUFFIXES
+from spectro.corpus.cutting import Arrangement
 from spectro.corpus.folders import walk
-from spectro.corpus.index import Arrangement, Corpus
+from spectro.corpus.index import Corpus
 from spectro.workflows.opening import Draft, require_clips
 
 _SAMPLE_ROWS = 5

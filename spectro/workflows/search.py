@@ -7,9 +7,10 @@ import numpy as np
 
 from spectro.active.learner import BROKEN, FastLearner
 from spectro.arrays import Floats, Ints
-from spectro.audio.decode import probe
+from spectro.audio.decode import Span, probe
 from spectro.clips import fingerprint
 from spectro.errors import ProjectError
+from spectro.limits import MAX_CLIP_S
 from spectro.outcomes import Outcomes
 from spectro.store.store import Store
 from spectro.workflows.embedding import EmbeddingCache, Embeddings
@@ -35,9 +36,9 @@ class Search:
 
     def take_in(self, path: Path) -> str:
         """Embed an example from outside the corpus. Returns the name that it is known by."""
-        probe(path)
+        span = Span(path, 0.0, min(probe(path).duration_s, MAX_CLIP_S))
         if not self.knows(name := f"example-{fingerprint(path)}"):
-            self._examples[name] = EmbeddingCache(self._store).example(path)
+            self._examples[name] = EmbeddingCache(self._store).example(span)
         return name
 
     def likeness(self, embeddings: Embeddings, labels: Labels, *, like: str | None, seek: str | None) -> Floats:
