@@ -12,6 +12,21 @@ from playwright.sync_api import Browser, Page, Playwright
 APP = Path(__file__).parents[1] / "app.py"
 
 
+# From the key event to the frame after the next clip is drawn and its sound is started.
+STOPWATCH = """
+window.waits = [];
+addEventListener("keydown", (event) => { window.pressed = event.timeStamp; }, true);
+const start = AudioBufferSourceNode.prototype.start;
+AudioBufferSourceNode.prototype.start = function () {
+  const since = window.pressed, job = document.querySelector("[data-id=job]");
+  window.pressed = null;
+  const note = () => waits.push([job.hidden ? "" : job.innerText, performance.now() - since]);
+  if (since) requestAnimationFrame(() => setTimeout(note));
+  return start.call(this);
+};
+"""
+
+
 def chromium(playwright: Playwright) -> Browser:
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
 
@@ -28,6 +43,13 @@ def start_app(*arguments: object, port: int, home: Path, **variables: str) -> tu
     process = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
     assert process.stdout
     return process, process.stdout.readline().split()[-1]
+
+
+def sign_in(page: Page, url: str, name: str, password: str) -> None:
+    page.goto(url)
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
 
 
 def clip_on_screen(page: Page, *, other_than: str = "") -> str:

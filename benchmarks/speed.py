@@ -23,20 +23,6 @@ CLIPS = 8480
 CLASSES = list("0123456789")
 _PRESS_EVERY_S = 0.5
 
-# From the key event to the frame after the next clip is drawn and its sound is started.
-_STOPWATCH = """
-window.waits = [];
-addEventListener("keydown", (event) => { window.pressed = event.timeStamp; }, true);
-const start = AudioBufferSourceNode.prototype.start;
-AudioBufferSourceNode.prototype.start = function () {
-  const since = window.pressed, job = document.querySelector("[data-id=job]");
-  window.pressed = null;
-  const note = () => waits.push([job.hidden ? "" : job.innerText, performance.now() - since]);
-  if (since) requestAnimationFrame(() => setTimeout(note));
-  return start.call(this);
-};
-"""
-
 
 def row(what: str, target: str, measured: str) -> None:
     print(f"| {what} | {target} | {measured} |", flush=True)
@@ -122,7 +108,7 @@ def through_python(table: Path, scratch: Path, truth: dict[str, str]) -> None:
 def through_browser(table: Path, scratch: Path, truth: dict[str, str]) -> None:
     with sync_playwright() as playwright:
         page = browser.chromium(playwright).new_page(viewport={"width": 1366, "height": 700})
-        page.add_init_script(_STOPWATCH)
+        page.add_init_script(browser.STOPWATCH)
         with stopwatch() as starting:
             server, url = browser.start_app(
                 table.parent, "--classes", ",".join(CLASSES), port=browser.free_port(), home=scratch / "home"

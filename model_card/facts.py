@@ -94,6 +94,11 @@ class DatasetFacts(BaseModel):
     split: str
     unlabelled: int
     duration_s: float
+    audio: bool = True
     fields: list[str]
+    answers: list[str] = []
+    """The columns that hold each reviewer's own answers."""
+    agreement: str = ""
     labels: Provenance
     license: str = ""
+    credit: str = ""

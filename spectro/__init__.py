@@ -7,12 +7,12 @@ from spectro.errors import SpectroError
 
 if TYPE_CHECKING:
     from spectro.models.model import Model, load_model
-    from spectro.project import Project, create, open
+    from spectro.project import Project, create, open, restore
     from spectro.workflows.certificate import Certificate
     from spectro.workflows.review import Clip
 
 __version__ = "0.1.0"
-__all__ = ["Certificate", "Clip", "Model", "Project", "SpectroError", "create", "load_model", "open"]
+__all__ = ["Certificate", "Clip", "Model", "Project", "SpectroError", "create", "load_model", "open", "restore"]
 
 # Imported on first use, so that `spectro --help` and prediction pay only for what they need.
 _HOMES = {
@@ -23,6 +23,7 @@ _HOMES = {
     "Project": "project",
     "create": "project",
     "open": "project",
+    "restore": "project",
 }
 
 

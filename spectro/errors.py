@@ -24,6 +24,10 @@ class ProjectError(SpectroError):
     """A project cannot be made, opened or changed as asked."""
 
 
+class AnswerError(ProjectError):
+    """An answer can never be stored, however often it is sent."""
+
+
 class EncoderError(SpectroError):
     """A pretrained encoder cannot be loaded."""
 

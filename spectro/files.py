@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+PACKED_PROJECT = "spectro-project.json"
+"""The file by which a zip or a repo is known to hold a project, and not a source."""
+
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:

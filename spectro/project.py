@@ -4,14 +4,15 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spectro.corpus.cutting import Arrangement
 from spectro.corpus.listing import SourceOptions
-from spectro.corpus.sources import Source, as_path
+from spectro.corpus.sources import Source, as_path, hub_repo
+from spectro.hub_access import Token
 from spectro.store.events import new_id
 from spectro.store.store import Store
-from spectro.workflows import auditing, classes, editing, exploring, opening, results
+from spectro.workflows import auditing, classes, editing, exploring, opening, results, team
 from spectro.workflows.certificate import Certificate
 from spectro.workflows.outlook import Outlook, outlook
 from spectro.workflows.provenance import write_card_text
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
     from model_card.facts import Estimate
     from spectro.models.model import Model
+    from spectro.workflows.dataset_release import Release
     from spectro.workflows.reporting import Report
 
 PathLike = str | os.PathLike[str]
@@ -61,8 +63,15 @@ def create(
     strategy: str = "diverse",
     learner: str = "fast",
     retrain_every: int = 50,
+    suggest_from: PathLike | None = None,
 ) -> "Project":
     """Make a project in a new folder. docs/python.md explains each option."""
+    model = None
+    if suggest_from:
+        from spectro.models.model import load_model
+
+        model = load_model(suggest_from)
+        classes = classes or model.classes
     options = SourceOptions(
         dict(columns or {}), as_path(audio_folder) if audio_folder else None, subset, split, limit, annotations, tier
     )
@@ -81,10 +90,24 @@ def create(
         retrain_every=retrain_every,
     )
     opening.create(as_path(folder), source, options, choices)
-    return Project(folder)
+    project = Project(folder)
+    if model:
+        project.suggest(model)
+    return project
 
 
 def open(folder: PathLike) -> "Project":
+    return Project(folder)
+
+
+def restore(folder: PathLike, source: PathLike, *, token: Token = None) -> "Project":
+    """Make a project in a new folder from a zip that `pack` wrote, or from a team's repo on the Hub."""
+    from spectro.workflows import packing
+
+    if repo := hub_repo(os.fspath(source)):
+        packing.pull_project(repo, as_path(folder), token=token)
+    else:
+        packing.unpack(as_path(source), as_path(folder))
     return Project(folder)
 
 
@@ -164,6 +187,17 @@ class Project:
         """Take back the reviewer's last answer, and return its clip."""
         return self._script.undo(reviewer)
 
+    def set_overlap(self, share: float, *, reviewers: int = 2) -> None:
+        """Give this share of the clips that are heard to several reviewers, blind."""
+        team.choose_overlap(self._store, share, reviewers)
+
+    def agreement(self) -> team.Agreement:
+        return team.agreement(self._store)
+
+    def decide(self, clip: Clip | str, label: str | Sequence[str], *, reviewer: str = "") -> None:
+        """Give the label that stands whatever the reviewers said. `next_clip(order="disputes")` has the open ones."""
+        self._script.answer(clip, "label", reviewer, label, decides=True)
+
     def add_class(self, name: str) -> None:
         classes.add_class(self._store, name)
 
@@ -206,6 +240,15 @@ class Project:
         options = SourceOptions(annotations=True, tier=tier)
         return editing.import_labels(self._store, source, options, labels=labels, multi_label=multi_label)
 
+    def suggest(
+        self, model: "PathLike | Model", progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> int:
+        """Let a saved or Hub model suggest labels. They count as a model's. Returns how many clips got one."""
+        from spectro.models.model import Model, load_model
+        from spectro.workflows.suggesting import suggest
+
+        return suggest(self._store, model if isinstance(model, Model) else load_model(model), progress)
+
     def exclude(self, field: str, value: str, *, undo: bool = False) -> int:
         """Leave the clips with this value out of review, training and publishing. Returns how many there are."""
         return editing.exclude(self._store, field, value, excluded=not undo)
@@ -237,13 +280,13 @@ class Project:
         """The file and the cause for each clip that cannot be read."""
         return results.problems(self._review)
 
-    def table(self) -> "pd.DataFrame":
-        """One row for each clip."""
-        return results.label_table(self._script.ranked_for_results())
+    def table(self, *, reviewers: bool = False) -> "pd.DataFrame":
+        """One row for each clip, and with `reviewers` a column for each one's own answers."""
+        return results.label_table(self._script.ranked_for_results(), reviewers=reviewers)
 
-    def export(self, path: PathLike, *, format: str | None = None) -> None:
+    def export(self, path: PathLike, *, format: str | None = None, reviewers: bool = False) -> None:
         """Write the labels as a table, as annotation files, or as audio in a folder for each class."""
-        results.export(self._script.ranked_for_results(), as_path(path), format)
+        results.export(self._script.ranked_for_results(), as_path(path), format, reviewers=reviewers)
 
     def train(
         self, recipe: PathLike = "compact", *, progress: Callable[[float, float | None], None] | None = None
@@ -313,31 +356,41 @@ class Project:
             positive_class=positive_class,
         )
 
-    def push_model(self, repo: str, *, public: bool = False, token: str | None = None) -> str:
+    def push_model(self, repo: str, *, public: bool = False, replace: bool = False, token: Token = None) -> str:
         """Push the last round's weights, configuration and card in one commit. Returns the repo's address."""
         from spectro.workflows.publishing import push_model
 
-        return push_model(self._review, repo, public=public, token=token)
+        return push_model(self._review, repo, public=public, token=token, replace=replace)
+
+    def release(
+        self,
+        *,
+        public: bool = False,
+        audio: bool = True,
+        fields: Sequence[str] = (),
+        names: bool = False,
+        license: str = "",
+        credit: str = "",
+    ) -> "Release":
+        """The dataset as it would be published. Of `file` and the user's fields, only `fields` go along."""
+        from spectro.workflows.dataset_release import Release, Terms
+
+        return Release(self._script.ranked_for_results(), Terms(public, audio, fields, names, license, credit))
 
     def push_dataset(
         self,
         repo: str,
         *,
-        public: bool = False,
-        fields: Sequence[str] = (),
-        license: str = "",
-        token: str | None = None,
+        replace: bool = False,
+        token: Token = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        **terms: Any,
     ) -> str:
-        """Push the clips and their labels in one commit. Of `file` and the user's fields, only `fields` go along."""
-        from spectro.workflows.publishing import push_dataset
+        """Push a `release`, whose options it takes, in one commit. Returns the repo's address."""
+        return self.release(**terms).push(repo, token=token, replace=replace, progress=progress)
 
-        return push_dataset(
-            self._script.ranked_for_results(),
-            repo,
-            public=public,
-            fields=fields,
-            license=license,
-            token=token,
-            progress=progress,
-        )
+    def pack(self, path: PathLike) -> None:
+        """Write the whole project, with its recordings and models, as one zip that `spectro.restore` opens."""
+        from spectro.workflows.packing import pack
+
+        pack(self._store, as_path(path))

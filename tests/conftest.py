@@ -17,6 +17,7 @@ OUTSIDE = dict(os.environ)
 HUB, HUB_HOME = Hub(), tempfile.TemporaryDirectory()
 # The clients read these when they are imported.
 os.environ |= {
+    "OMP_NUM_THREADS": "1",  # Two test processes share the cores.
     "HF_ENDPOINT": HUB.url,
     "HF_TOKEN": TOKEN,
     "HF_HOME": HUB_HOME.name,
@@ -42,6 +43,7 @@ def hub(monkeypatch):
     monkeypatch.setattr("spectro.hub.commit.RETRY_WAITS_S", (0.01, 0.01))
     HUB.faults.clear()
     HUB.downloads.clear()
+    HUB.requests.clear()
     return HUB
 
 

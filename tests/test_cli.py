@@ -7,22 +7,11 @@ import zipfile
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
-from spectro.cli import main
+from tests.support.commands import attempt, run
 from tests.support.sounds import review, truth
 
 ROOT = Path(__file__).parents[1]
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(list(map(str, arguments)))
-        return ended.value.code or capsys.readouterr().out
-
-    return command
 
 
 def test_help_imports_nothing_heavy():
@@ -31,13 +20,13 @@ def test_help_imports_nothing_heavy():
     assert "simulate" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-def test_a_users_error_is_one_line(run, tmp_path):
-    assert run("create", tmp_path / "p", tmp_path / "nowhere").startswith(
+def test_a_users_error_is_one_line(tmp_path):
+    assert attempt("create", tmp_path / "p", tmp_path / "nowhere").startswith(
         f"spectro: {tmp_path / 'nowhere'} does not exist"
     )
 
 
-def test_status_gives_the_certificate(run, project):
+def test_status_gives_the_certificate(project):
     assert "Not certified." in run("status", project.folder)
     project.set_max_error(0.1)
     review(project, 200)
@@ -45,7 +34,7 @@ def test_status_gives_the_certificate(run, project):
     assert json.loads(run("status", project.folder, "--json"))["certificate"]["max_wrong"] == 20
 
 
-def test_report_compare_predict_and_pictures(run, trained, corpus, tmp_path):
+def test_report_compare_predict_and_pictures(trained, corpus, tmp_path):
     assert "Accuracy" in run("report", trained.folder, "--plots", tmp_path / "plots")
     assert (tmp_path / "plots/confusion.png").is_file()
     assert run("compare", trained.folder, "svm", "--folds", 2).startswith("svm: ")
@@ -64,7 +53,7 @@ def test_report_compare_predict_and_pictures(run, trained, corpus, tmp_path):
     assert "200 pictures" in run("pictures", trained.folder, tmp_path / "pictures", "--kind", "compact")
 
 
-def test_simulate_gives_a_table_json_and_a_plot(run, corpus, tmp_path):
+def test_simulate_gives_a_table_json_and_a_plot(corpus, tmp_path):
     options = ["--pattern", "{a}_{said}_{b}", "--label-from", "said", "--encoder", "builtin", "--max-error", 0.1]
     printed = run("simulate", corpus, *options, "--seeds", 2, "--out", tmp_path)
     runs = json.loads((tmp_path / "simulation.json").read_text())["runs"]
@@ -79,7 +68,7 @@ def test_simulate_gives_a_table_json_and_a_plot(run, corpus, tmp_path):
     )
     assert "| builtin | random |" in printed
     assert (tmp_path / "simulation.png").read_bytes().startswith(b"\x89PNG")
-    assert "needs one label on every clip" in run("simulate", corpus)
+    assert "needs one label on every clip" in attempt("simulate", corpus)
 
 
 def test_the_wheel_holds_the_command_and_every_data_file(tmp_path):
@@ -99,7 +88,7 @@ def test_the_wheel_holds_the_command_and_every_data_file(tmp_path):
     assert "Requires-Dist: torch==2.13.0" in about
 
 
-def test_predicted_events_can_be_imported_as_suggestions(run, trained, corpus, tmp_path):
+def test_predicted_events_can_be_imported_as_suggestions(trained, corpus, tmp_path):
     more = shutil.copytree(corpus, tmp_path / "more", ignore=lambda folder, names: sorted(names)[4:])
     run("predict", trained.folder, more, "--events", "--format", "raven", "--out", tmp_path / "events")
     run("create", tmp_path / "new", more, "--classes", "low,high", "--encoder", "builtin", "--limit", 3)

@@ -13,6 +13,7 @@ import soxr
 
 from spectro.arrays import Floats
 from spectro.audio.channels import to_mono
+from spectro.audio.span import Span
 from spectro.errors import AudioError
 
 _LIBSNDFILE = frozenset(".wav .wave .bwf .w64 .rf64 .flac .aif .aiff .aifc .au .snd .sph .nist .ogg .oga".split())
@@ -31,15 +32,6 @@ class AudioInfo:
     duration_s: float
     rate: int
     channels: int
-
-
-@dataclass(frozen=True)
-class Span:
-    """A stretch of a recording. Without a duration it runs to the end."""
-
-    path: Path
-    start_s: float = 0.0
-    duration_s: float | None = None
 
 
 @dataclass(frozen=True)

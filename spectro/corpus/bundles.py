@@ -12,11 +12,11 @@ from spectro.corpus.tables import NoFileColumnError
 
 def read_bundle(root: Path, options: SourceOptions) -> Listing:
     """`root` is spectro's own copy, and what it holds cannot name files outside it."""
-    archives = walk(root, [".zip"])
+    archives, taken = walk(root, [".zip"]), 0
     for name in archives:
         into = (root / name).parent if len(archives) == 1 else (root / name).with_suffix("")
         into.mkdir(exist_ok=True)
-        unzip(root / name, into)
+        taken += unzip(root / name, into, taken=taken)
         (root / name).unlink()
     if options.audio_folder and not walk(root):
         return read_described(root, options, Finder(options.audio_folder, confined=True), kind="table")

@@ -5,6 +5,7 @@ import datetime
 import io
 import json
 import unicodedata
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,22 +13,42 @@ import chardet
 import clevercsv
 import python_calamine
 
+from spectro import limits
 from spectro.errors import SourceError
-from spectro.limits import MAX_TABLE_BYTES
 
 Sheet = list[list[str]]
 
 
 def require_size(path: Path) -> None:
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise SourceError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 30} GB for a table. Split it.")
+    """A workbook or a parquet file counts as it is when unpacked."""
+    size, suffix = path.stat().st_size, path.suffix.lower()
+    if suffix == ".parquet":
+        import pyarrow.parquet
+
+        about = pyarrow.parquet.read_metadata(path)
+        groups = map(about.row_group, range(about.num_row_groups))
+        size = max(sum(group.total_byte_size for group in groups), 8 * about.num_rows * about.num_columns)
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            size = sum(part.file_size for part in book.infolist())
+    if size > limits.current.table_bytes:
+        raise SourceError(
+            f"{path.name} holds {limits.size(size)}, and a table may hold {limits.size(limits.current.table_bytes)}. "
+            "Split it."
+        )
+
+
+def require_rows(path: Path, lines: int) -> None:
+    """Raven writes two rows for a clip, and a spreadsheet may pad a table with a million empty ones."""
+    if lines > max(2 * limits.current.clips, 2**20 + 1):
+        raise SourceError(f"{path.name} has {lines:,} lines, and a project at most {limits.current.clips:,} clips.")
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    require_size(path)
     try:
+        require_size(path)
         return list(READERS[path.suffix.lower()](path))
-    except (OSError, ValueError, csv.Error, python_calamine.CalamineError) as error:
+    except (OSError, ValueError, csv.Error, zipfile.BadZipFile, python_calamine.CalamineError) as error:
         raise SourceError(f"{path.name} cannot be read as a {path.suffix} table: {error}.") from error
 
 
@@ -52,6 +73,7 @@ def decode(path: Path) -> str:
 
 def _read_delimited(path: Path) -> Iterator[Sheet]:
     text = decode(path)
+    require_rows(path, text.count("\n"))
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=",;\t|")
     delimiter = (dialect and dialect.delimiter) or ","
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -67,8 +89,9 @@ def _read_workbook(path: Path) -> Iterator[Sheet]:
 
 
 def _read_json_lines(path: Path) -> Iterator[Sheet]:
-    records = []
-    for number, line in enumerate(io.StringIO(decode(path), newline=None), 1):
+    records, text = [], decode(path)
+    require_rows(path, text.count("\n"))
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
             try:
                 records.append(dict(json.loads(line)))

@@ -20,6 +20,8 @@ SPELLINGS = {
 RESULT_COLUMNS = ("status", "label", "label_source", "predicted", "confidence", "label_list")
 OWN_COLUMNS = ("clip_id", "file", "start_s", "duration_s", *RESULT_COLUMNS, "certificate")
 
+ANSWER_OF = "answer_of_"
+"""Before a reviewer's name, it heads the column of their own answers."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")
 
@@ -60,11 +62,12 @@ def written_by_spectro(header: Iterable[str]) -> bool:
 def describe(entry: Entry, row: Mapping[str, str], roles: Mapping[str, str]) -> Entry:
     """Give an entry its row's label and fields."""
     entry.labels = (row.get(roles.get("label", ""), ""),)
-    own = OWN_COLUMNS if written_by_spectro(row) else ()
+    own = (*OWN_COLUMNS, *(name for name in row if name.startswith(ANSWER_OF))) if written_by_spectro(row) else ()
     entry.fields = {name: text for name, text in row.items() if name and name not in roles.values() and name not in own}
     if own:
         if row.get("label_list"):
             entry.labels = tuple(map(str, json.loads(row["label_list"])))
+        entry.clip_id = row["clip_id"]
         entry.by_model = row["label_source"] == "model"
         entry.status = row["status"] if row.get("status") in ("broken", "unsure") else ""
     return entry

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from spectro import limits
 from spectro.audio.decode import Span
 from spectro.audio.windows import window_starts
 from spectro.clips import Recording
 from spectro.corpus.listing import Entry
 from spectro.errors import SourceError
-from spectro.limits import MAX_CLIP_S, MAX_CLIPS
 
 Cut = tuple[float, float, str | None]
 """A start, a duration, and why it cannot be a clip if it cannot."""
@@ -55,8 +55,8 @@ def cuts(entry: Entry, recording: Recording, root: Path, how: Arrangement) -> li
         )
         problem = None if stretches else "no sound was detected in it"
     longest_s = min(max((length for _, length in stretches), default=0), how.window_s or np.inf)
-    if not problem and longest_s > MAX_CLIP_S and not how.whole:
-        problem = f"it lasts {length_s / 60:.0f} minutes and a clip may last {MAX_CLIP_S / 60:.0f}; set a window length"
+    if not problem and longest_s > limits.current.clip_s and not how.whole:
+        problem = f"it lasts {longest_s:,.0f} s and a clip may last {limits.current.clip_s:.0f} s; set a window length"
     if problem:
         return [
             (
@@ -65,8 +65,10 @@ def cuts(entry: Entry, recording: Recording, root: Path, how: Arrangement) -> li
                 f"{problem} ({entry.place})" if entry.place else problem,
             )
         ]
-    if length_s / (how.hop_s or how.window_s or length_s) > MAX_CLIPS:
-        raise SourceError(f"{entry.file} would give more than {MAX_CLIPS:,} clips. Use a longer window or hop.")
+    if length_s / (how.hop_s or how.window_s or length_s) > limits.current.clips:
+        raise SourceError(
+            f"{entry.file} would give more than {limits.current.clips:,} clips. Use a longer window or hop."
+        )
     return [
         (round(start_s + offset_s, 6), round(size_s, 6), None)
         for start_s, length_s in stretches

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
@@ -10,8 +11,10 @@ import datasets
 import numpy as np
 import soundfile
 
+from spectro import limits
 from spectro.corpus import columns
 from spectro.corpus.cells import as_text
+from spectro.corpus.folders import Finder
 from spectro.corpus.listing import Entry, Listing, Progress, SourceOptions
 from spectro.errors import SourceError
 
@@ -39,23 +42,33 @@ def read_splits(
     source = origin.get("repo", "The dataset")
     listing = Listing(into, [], origin)
     taken: set[str] = set()
+    finder, size = Finder(options.audio_folder, confined=True) if options.audio_folder else None, 0
     for part, name in enumerate(choose_splits(list(splits), options.split, source)):
         features = splits[name].features or {}
-        roles = _roles(features, options, source)
+        labels_only = columns.written_by_spectro(features) and not audio_columns(features)
+        roles = {"label": "label"} if labels_only else _roles(features, options, source)
+        listing.root = finder.root if labels_only and finder else into
         listed = getattr(features.get(roles.get("label", "")), "feature", None)
         if isinstance(label := listed or features.get(roles.get("label", "")), datasets.ClassLabel):
             listing.classes = [as_text(name) for name in label.names]
         room = None if options.limit is None else options.limit - len(listing.entries)
         for number, row in enumerate(islice(_rows(splits[name]), room)):
-            entry = _save_audio(row[roles["file"]], into, f"{part}/{number:07d}", local=origin["kind"] == "dataset")
             texts = {
                 column: _text(value, features[column]) for column, value in row.items() if _is_plain(features[column])
             }
-            if columns.written_by_spectro(texts):
-                entry.file = texts["file"]
-            if entry.file in taken:
-                entry.file = f"{name}/{number}/{entry.file}"
-            taken.add(entry.file)
+            if labels_only:
+                entry = _without_audio(row, finder)
+            else:
+                entry = _save_audio(row[roles["file"]], into, f"{part}/{number:07d}", local=origin["kind"] == "dataset")
+                size += (into / entry.location).stat().st_size if entry.location else 0
+                if columns.written_by_spectro(texts):
+                    entry.file = texts.get("file") or entry.file
+                if entry.file in taken:
+                    entry.file = f"{name}/{number}/{entry.file}"
+                taken.add(entry.file)
+            if size > limits.current.audio_bytes or len(listing.entries) >= limits.current.clips:
+                most = f"{limits.size(limits.current.audio_bytes)} in {limits.current.clips:,} rows"
+                raise SourceError(f"{source} is too large: at most {most} can be taken. Set a lower row limit.")
             listing.entries.append(columns.describe(entry, texts, roles))
             if listed:
                 entry.labels = tuple(_text(value, listed) for value in row[roles["label"]] or ())
@@ -63,6 +76,14 @@ def read_splits(
                 entry.fields["split"] = name
             progress(len(listing.entries), options.limit)
     return listing
+
+
+def _without_audio(row: Mapping[str, Any], finder: Finder | None) -> Entry:
+    """A row that spectro published as a label alone."""
+    if finder and row.get("file"):
+        return replace(finder.find(row["file"]), start_s=row.get("start_s", 0.0), duration_s=row.get("duration_s"))
+    problem = "the dataset has labels only. Import it into the project that it came from"
+    return Entry(row["clip_id"], None, problem=problem + ", or name the audio folder" * ("file" in row))
 
 
 def _roles(features: Mapping[str, Any], options: SourceOptions, source: str) -> dict[str, str]:

@@ -9,7 +9,6 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from spectro.audio.decode import AUDIO_SUFFIXES
-from spectro.corpus.cells import READERS
 from spectro.corpus.listing import Entry
 from spectro.errors import SourceError
 
@@ -38,18 +37,6 @@ def walk(root: Path, suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[str]:
             prefix + name for name in names if os.path.splitext(name)[1].lower() in suffixes and not is_litter(name)
         ]
     return sorted(found)
-
-
-def browse(folder: Path) -> list[tuple[str, str]]:
-    """(what to show, path) for the parent, the subfolders, and the tables and zips in a folder."""
-    inside = sorted(
-        (path for path in folder.iterdir() if not is_litter(path.name)), key=lambda path: path.name.casefold()
-    )
-    folders = [(f"{path.name}/", str(path)) for path in inside if os.path.isdir(path)]
-    files = [
-        (path.name, str(path)) for path in inside if path.suffix.lower() in (*READERS, ".textgrid", ".eaf", ".zip")
-    ]
-    return [(".. (up one folder)", str(folder.parent)), *folders[:1000], *files[:1000]]
 
 
 def entry_at(location: str) -> Entry:

@@ -1,7 +1,8 @@
 """Datasets on the Hub: what they hold, and fetching them."""
 
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,7 +10,9 @@ from pathlib import Path, PurePosixPath
 
 import datasets
 import huggingface_hub
+import yaml
 
+from spectro import limits
 from spectro.audio.decode import AUDIO_SUFFIXES
 from spectro.corpus.annotations import ANNOTATION_SUFFIXES
 from spectro.corpus.bundles import read_bundle
@@ -17,7 +20,7 @@ from spectro.corpus.dataset_rows import audio_columns, choose_splits, read_split
 from spectro.corpus.folders import is_litter
 from spectro.corpus.listing import Listing, Progress, SourceOptions
 from spectro.errors import SourceError
-from spectro.hub_access import hub_errors
+from spectro.hub_access import Token, hub_errors
 
 _SPLIT_FOLDERS = ("train", "validation", "test")
 
@@ -49,16 +52,15 @@ class HubDataset:
 
     def describe_download(self, split: str | None, limit: int | None) -> str:
         sizes = self.wanted(split, limit)
-        size = sum(sizes.values())
-        amount = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+        amount = limits.size(sum(sizes.values()))
         partly = " With the row limit, only the first part of it is read." if limit and self.subsets else ""
         files, licence = f"{len(sizes):,} file{'s' * (len(sizes) != 1)}", self.origin["license"] or "not stated"
         return f"The download is {amount}, in {files}.{partly} Licence: {licence}."
 
 
-def inspect_dataset(repo: str, subset: str | None = None) -> HubDataset:
+def inspect_dataset(repo: str, subset: str | None = None, *, token: Token = None) -> HubDataset:
     with _dataset_errors(repo):
-        api = huggingface_hub.HfApi()
+        api = huggingface_hub.HfApi(token=token)
         info = api.dataset_info(repo)
         licence = (info.card_data and info.card_data.get("license")) or ""
         licence = licence if isinstance(licence, str) else ", ".join(licence)
@@ -67,11 +69,14 @@ def inspect_dataset(repo: str, subset: str | None = None) -> HubDataset:
         sizes = {item.path: item.size for item in tree if isinstance(item, huggingface_hub.RepoFile)}
         if not any(_suffix(file) in (".parquet", ".arrow") and "metadata" not in file for file in sizes):
             return HubDataset(origin, _loose_files(sizes))
-        subsets = datasets.get_dataset_config_names(repo, revision=info.sha)
+        _require_own_files(api, repo, origin["revision"], sizes)
+        subsets = datasets.get_dataset_config_names(repo, revision=info.sha, token=token)
         subset = subset or ("default" if "default" in subsets else subsets[0])
         if subset not in subsets:
             raise SourceError(f"{repo} has no subset {subset!r}. It has: {', '.join(subsets)}.")
-        builder = datasets.load_dataset_builder(repo, subset, revision=info.sha)
+        builder = datasets.load_dataset_builder(repo, subset, revision=info.sha, token=token)
+        if builder.name not in ("parquet", "arrow"):  # Other builders follow the paths and addresses in a table.
+            return HubDataset(origin, _loose_files(sizes))
         files = {
             str(split): {url: sizes.get(url.split("@", 1)[-1].split("/", 1)[-1], 0) for url in urls}
             for split, urls in builder.config.data_files.items()
@@ -81,16 +86,23 @@ def inspect_dataset(repo: str, subset: str | None = None) -> HubDataset:
 
 
 def read_hub_dataset(repo: str, options: SourceOptions, into: Path, progress: Progress) -> Listing:
-    dataset = inspect_dataset(repo, options.subset)
-    revision = dataset.origin["revision"]
+    dataset = inspect_dataset(repo, options.subset, token=options.token)
+    revision, size = dataset.origin["revision"], sum(dataset.wanted(options.split, options.limit).values())
+    if size > limits.current.audio_bytes and not (dataset.subsets and options.limit):
+        raise SourceError(
+            f"{repo} holds {limits.size(size)}, and at most {limits.size(limits.current.audio_bytes)} can be taken. "
+            "Choose a split, or set a row limit."
+        )
     with _dataset_errors(repo):
         if dataset.subsets:
-            splits = datasets.load_dataset(repo, dataset.subset, revision=revision, streaming=True)
+            splits = datasets.load_dataset(repo, dataset.subset, revision=revision, streaming=True, token=options.token)
             return read_splits(splits, options, into, progress, origin=dataset.origin)
         files = list(dataset.wanted(options.split, options.limit))
 
         def download(file: str) -> None:
-            huggingface_hub.hf_hub_download(repo, file, repo_type="dataset", revision=revision, local_dir=into)
+            huggingface_hub.hf_hub_download(
+                repo, file, repo_type="dataset", revision=revision, local_dir=into, token=options.token
+            )
 
         with ThreadPoolExecutor(8) as pool:
             for done, _ in enumerate(pool.map(download, files), 1):
@@ -102,6 +114,27 @@ def read_hub_dataset(repo: str, options: SourceOptions, into: Path, progress: Pr
     for entry in listing.entries if dataset.splits else ():
         entry.fields.setdefault("split", _split_of(entry.file))
     return listing
+
+
+def _require_own_files(api: huggingface_hub.HfApi, repo: str, revision: str, files: Collection[str]) -> None:
+    """`datasets` would read whatever a card lists as data: another host's files, or this machine's."""
+
+    def texts(value: object) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from texts(part)
+        else:
+            yield str(value)
+
+    for name in {datasets.config.REPOCARD_FILENAME, datasets.config.REPOYAML_FILENAME} & set(files):
+        path = Path(api.hf_hub_download(repo, name, repo_type="dataset", revision=revision))
+        card = (
+            huggingface_hub.DatasetCard.load(path).data if path.suffix == ".md" else yaml.safe_load(path.read_bytes())
+        )
+        for config in (card or {}).get("configs") or ():
+            for pattern in texts([config.get("data_files"), config.get("data_dir")]):
+                if re.search(r"^\s*[/~]|:|\\|\.\.", pattern):
+                    raise SourceError(f"{repo} lists data outside its own repo ({pattern[:80]}), which is not read.")
 
 
 def _loose_files(sizes: dict[str, int]) -> dict[str, dict[str, int]]:
@@ -129,5 +162,12 @@ def _dataset_errors(repo: str) -> Iterator[None]:
     try:
         with hub_errors(repo):
             yield
-    except (datasets.exceptions.DatasetsError, FileNotFoundError, ValueError, RuntimeError) as error:
+    except (
+        datasets.exceptions.DatasetsError,
+        FileNotFoundError,
+        ValueError,
+        RuntimeError,
+        AttributeError,
+        yaml.YAMLError,
+    ) as error:
         raise SourceError(f"{repo} cannot be loaded: {error}") from error

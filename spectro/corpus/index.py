@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 import parse
 
+from spectro import limits
 from spectro.audio.decode import probe
 from spectro.clips import ClipRecord, Recording, clip_id, fingerprint
 from spectro.corpus.columns import OWN_COLUMNS, find_column
 from spectro.corpus.cutting import Arrangement, cuts, with_background
 from spectro.corpus.listing import Entry, Listing, Progress
 from spectro.errors import AudioError, SourceError
-from spectro.limits import MAX_CLIPS
 
 Names = tuple[str, ...]
 
@@ -44,9 +44,14 @@ class Corpus:
 def measure(listing: Listing, progress: Progress) -> dict[str, Recording]:
     """Open each recording once. One that fails is kept, with the cause."""
     entries = {entry.file: entry for entry in sorted(listing.entries, key=lambda entry: bool(entry.location))}
-    recordings = {}
+    if len(entries) > limits.current.clips:
+        raise SourceError(
+            f"The source has {len(entries):,} recordings, and a project at most {limits.current.clips:,}."
+        )
+    recordings, sound_s = {}, 0.0
     for done, entry in enumerate(entries.values(), 1):
         recordings[entry.file] = _measure(listing.root, entry)
+        require_length(sound_s := sound_s + recordings[entry.file].duration_s)
         progress(done, len(entries))
     return recordings
 
@@ -78,11 +83,12 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
                     disputed[key] = entry.file
             if entry.status and not problem:
                 corpus.statuses[key] = entry.status
-        if len(clips) > MAX_CLIPS:
+        if len(clips) > limits.current.clips:
             raise SourceError(
-                f"The source gives more than {MAX_CLIPS:,} clips. Open a part of it, or use a longer hop."
+                f"The source gives more than {limits.current.clips:,} clips. Open a part of it, or use a longer hop."
             )
     corpus.clips = list(clips.values())
+    require_length(sum(clip.duration_s for clip in corpus.clips if not clip.problem))
     ordered = [] if label_field else listing.classes
     corpus.classes = ordered + sorted(found - set(ordered), key=_natural)
     corpus.labels = {key: label for key, label in corpus.labels.items() if key not in disputed}
@@ -95,6 +101,13 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
     if twins := [recording.file for recording in corpus.recordings if copies[recording.fingerprint] > 1]:
         corpus.notes.append(f"The same recording is there under several names: {_some(twins)}.")
     return corpus
+
+
+def require_length(sound_s: float) -> None:
+    if sound_s > limits.current.sound_s:
+        raise SourceError(
+            f"A project may hold {limits.current.sound_s / 3600:g} hours of sound here. Open a part of it."
+        )
 
 
 def find_field(name: str | None, fields: list[str], option: str) -> str | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from spectro.hub_access import Token
+
 Progress = Callable[[int, int | None], None]
 """Called with how many are done, and of how many if that is known."""
 
@@ -19,6 +21,14 @@ class SourceOptions:
     annotations: bool = False
     """Whether a folder's tables and annotation files are read."""
     tier: str | None = None
+    token: Token = None
+
+
+@dataclass(frozen=True)
+class OnHub:
+    """A source that is a Hub dataset, whatever files this machine has."""
+
+    repo: str
 
 
 @dataclass
@@ -41,6 +51,8 @@ class Entry:
     """An annotation file without annotations: the recording was checked."""
     status: str = ""
     """`broken` or `unsure`, in a table that spectro wrote."""
+    clip_id: str = ""
+    """In such a table, its id in the project that it came from."""
 
 
 @dataclass

@@ -11,15 +11,17 @@ from spectro.corpus.annotations import ANNOTATION_SUFFIXES, read_annotations
 from spectro.corpus.archives import unzip
 from spectro.corpus.bundles import read_bundle, read_described
 from spectro.corpus.demo import Demo, write_demo
-from spectro.corpus.folders import Finder, entry_at, walk
-from spectro.corpus.listing import Listing, Progress, SourceOptions
+from spectro.corpus.folders import Finder, entry_at, is_litter, walk
+from spectro.corpus.listing import Listing, OnHub, Progress, SourceOptions
 from spectro.errors import SourceError
 from spectro.hub_access import is_repo_id
 
 if TYPE_CHECKING:
     import datasets
 
-Source: TypeAlias = "str | os.PathLike[str] | Sequence[str | Path] | Demo | datasets.Dataset | datasets.DatasetDict"
+Source: TypeAlias = (
+    "str | os.PathLike[str] | Sequence[str | Path] | Demo | OnHub | datasets.Dataset | datasets.DatasetDict"
+)
 
 _HUB_PAGE = "https://huggingface.co/datasets/"
 
@@ -37,11 +39,26 @@ def name_of(source: Path) -> str:
     return source.parent.name if generic else source.stem
 
 
+def browse(folder: Path) -> list[tuple[str, str]]:
+    """(what to show, path) for the parent, the subfolders, and the tables and zips in a folder."""
+    inside = sorted(
+        (path for path in folder.iterdir() if not is_litter(path.name)), key=lambda path: path.name.casefold()
+    )
+    folders = [(f"{path.name}/", str(path)) for path in inside if os.path.isdir(path)]
+    files = [(path.name, str(path)) for path in inside if path.suffix.lower() in (*ANNOTATION_SUFFIXES, ".zip")]
+    return [(".. (up one folder)", str(folder.parent)), *folders[:1000], *files[:1000]]
+
+
 def hub_repo(source: Source) -> str | None:
     """The Hub dataset that a source names, if it names one. A path that exists wins."""
-    if not isinstance(source, str) or os.path.exists(as_path(source)):
-        return None
-    repo = source.strip().removeprefix(_HUB_PAGE)
+    if isinstance(source, OnHub):
+        return source.repo
+    return repo_in(source) if isinstance(source, str) and not os.path.exists(as_path(source)) else None
+
+
+def repo_in(text: str) -> str | None:
+    """A dataset's id, from itself or from the address of its page."""
+    repo = text.strip().removeprefix(_HUB_PAGE)
     return (
         repo
         if is_repo_id(repo) and Path(repo).suffix.lower() not in (*ANNOTATION_SUFFIXES, *AUDIO_SUFFIXES, ".zip")

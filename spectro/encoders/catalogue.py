@@ -12,6 +12,8 @@ PRESETS: dict[str, tuple[str, ...]] = {
     "speech": ("openai/whisper-tiny", "microsoft/resnet-18", "openai/whisper-small"),
     BUILTIN: (),
 }
+QUICK_PRESETS = ("default", BUILTIN)
+"""The ones that a shared server offers."""
 
 
 def canonical(encoder: str) -> str:

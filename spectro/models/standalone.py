@@ -12,6 +12,7 @@ _MODULES = (
     "outcomes",
     "hardware",
     "audio/channels",
+    "audio/span",
     "audio/decode",
     "audio/batches",
     "audio/windows",

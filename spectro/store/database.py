@@ -5,13 +5,14 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, astuple
+from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from spectro.clips import ClipRecord, Recording
 from spectro.errors import ProjectError
-from spectro.store.events import EVENT_TYPES, Event
+from spectro.store.events import EVENT_TYPES, TYPE_NAMES, Event
 from spectro.store.settings import Settings
 
 FILE_NAME = "project.sqlite"
@@ -32,7 +33,19 @@ CREATE TABLE events (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, type
 CREATE TRIGGER events_stay BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER events_remain BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 """
-_TYPE_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
+_RANGE = "WHERE position BETWEEN ? AND ? ORDER BY position"
+_COLUMNS = {name: name for name in ("id", "file", "start_s", "duration_s")} | {
+    name: f"(SELECT {name} FROM recordings WHERE recordings.file = clips.file)"
+    for name in ("location", "fingerprint", "rate")
+}
+
+
+def refuse_newer(version: int, project: object) -> None:
+    if version > FORMAT_VERSION:
+        raise ProjectError(
+            f"{project} was saved by a newer spectro (format {version}; this one reads {FORMAT_VERSION}). "
+            "Update spectro to open it."
+        )
 
 
 class Database:
@@ -50,11 +63,7 @@ class Database:
             if create:
                 self._db.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise ProjectError(
-                f"{folder} was saved by a newer spectro (format {version}; this one reads {FORMAT_VERSION}). "
-                "Update spectro to open it."
-            )
+        refuse_newer(version, folder)
 
     def close(self) -> None:
         with self._lock:
@@ -74,23 +83,48 @@ class Database:
         rows = [(name, json.dumps(value)) for name, value in asdict(settings).items()]
         self._db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
-    def recordings(self) -> list[Recording]:
-        return [Recording(*row) for row in self._rows("SELECT * FROM recordings")]
+    def count(self, table: Literal["recordings", "clips", "events"]) -> int:
+        """Rows are never deleted, so the last one's number is their count."""
+        return int(self._rows(f"SELECT coalesce(max(rowid), 0) FROM {table}")[0][0])
 
-    def clips(self) -> list[ClipRecord]:
-        rows = self._rows("SELECT id, file, start_s, duration_s, fields, problem FROM clips ORDER BY position")
+    def recording(self, file: str) -> Recording | None:
+        return next((Recording(*row) for row in self._rows("SELECT * FROM recordings WHERE file = ?", file)), None)
+
+    def recordings(self, first: int, last: int) -> list[Recording]:
+        rows = self._rows("SELECT * FROM recordings WHERE rowid BETWEEN ? AND ? ORDER BY rowid", first, last)
+        return [Recording(*row) for row in rows]
+
+    def clips(self, first: int, last: int) -> list[ClipRecord]:
+        rows = self._rows(f"SELECT id, file, start_s, duration_s, fields, problem FROM clips {_RANGE}", first, last)
         return [ClipRecord(*row[:4], json.loads(row[4]), row[5]) for row in rows]  # type: ignore[call-arg]
 
+    def column(self, name: str, first: int, last: int, *, field: bool) -> list[Any]:
+        if field:
+            query = f"SELECT coalesce((SELECT value FROM json_each(fields) WHERE key = ?), '') FROM clips {_RANGE}"
+            return [row[0] for row in self._rows(query, name, first, last)]
+        return [row[0] for row in self._rows(f"SELECT {_COLUMNS[name]} FROM clips {_RANGE}", first, last)]
+
+    def position_of(self, clip_id: str) -> int:
+        """0 if there is no such clip."""
+        return next((row[0] for row in self._rows("SELECT position FROM clips WHERE id = ?", clip_id)), 0)
+
+    def unplayable(self) -> list[int]:
+        return [row[0] for row in self._rows("SELECT position FROM clips WHERE problem IS NOT NULL")]
+
     def write_corpus(self, recordings: Iterable[Recording], clips: Iterable[ClipRecord]) -> None:
-        self._db.executemany("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", map(astuple, recordings))
+        self._db.executemany(
+            "INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", map(attrgetter(*Recording.__slots__), recordings)
+        )
         self._db.executemany(
             "INSERT INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             ((c.id, c.file, c.start_s, c.duration_s, json.dumps(c.fields), c.problem) for c in clips),
         )
 
-    def events(self, *, after: int) -> list[Event]:
+    def events(self, *, after: int, count: int = -1) -> list[Event]:
         """The log from entry number `after` + 1 on."""
-        rows = self._rows("SELECT id, type, body FROM events WHERE position > ? ORDER BY position", after)
+        rows = self._rows(
+            "SELECT id, type, body FROM events WHERE position > ? ORDER BY position LIMIT ?", after, count
+        )
         return [EVENT_TYPES[name](id=event_id, **json.loads(body)) for event_id, name, body in rows]
 
     def has_event(self, event_id: str) -> bool:
@@ -98,7 +132,7 @@ class Database:
 
     def write_event(self, event: Event) -> None:
         body = json.dumps({name: value for name, value in vars(event).items() if name != "id"})
-        self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?)", (event.id, _TYPE_NAMES[type(event)], body))
+        self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?)", (event.id, TYPE_NAMES[type(event)], body))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._guard():

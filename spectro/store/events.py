@@ -8,6 +8,8 @@ from typing import Literal
 AnswerKind = Literal["label", "skip", "broken", "unsure"]
 Trust = Literal["known", "check", "model"]
 AuditOutcome = Literal["passed", "failed", "stopped"]
+DECISION = "decision"
+"""The reason of an answer that settles a dispute between reviewers."""
 
 
 def new_id() -> str:
@@ -93,6 +95,14 @@ class BoundChosen(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OverlapChosen(Event):
+    """`share` of the clips that are heard go to this many `reviewers` each."""
+
+    share: float
+    reviewers: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditStarted(Event):
     """The freeze. `pool` maps clip ids to their frozen class ids, and `order` is the order of the draws.
 
@@ -131,6 +141,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "clips_added": ClipsAdded,
     "clips_excluded": ClipsExcluded,
     "bound_chosen": BoundChosen,
+    "overlap_chosen": OverlapChosen,
     "audit_started": AuditStarted,
     "audit_ended": AuditEnded,
 }
+TYPE_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}

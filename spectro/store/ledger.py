@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from spectro.store import events
 from spectro.store.events import Answered, AuditEnded, AuditStarted, Event, Trust
+from spectro.store.opinions import Opinions
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,10 @@ class Ledger:
         """Clips that were skipped once, and will return."""
         self.reopened: dict[str, str] = {}
         """Clips whose answer was undone and not yet given again, with who undid it."""
+        self.team = Opinions()
         self.imported: dict[str, Imported] = {}
-        self.imports = 0
+        self.bulk_changes = 0
+        """How often labels were imported or clips excluded."""
         self.grids: dict[str, events.GridJudged] = {}
         self.combinations: dict[frozenset[str], None] = {}
         """Every set of several classes that was ever given to a clip, oldest first."""
@@ -66,9 +69,16 @@ class Ledger:
         numbers = {class_id: number for number, class_id in enumerate(self.classes)}
         return numbers | {old: numbers[new] for old, new in self._merged.items()}
 
-    def first_reason(self, clip: str) -> str:
-        """Why an answered clip was drawn. A later correction does not change that."""
-        return self._history[clip][0].reason
+    def first_answer(self, clip: str) -> Answered:
+        """Of an answered clip. It says why the clip was drawn, which a later correction does not change."""
+        return self._history[clip][0]
+
+    def has_heard(self, reviewer: str, clip: str) -> bool:
+        return any(answer.reviewer == reviewer for answer in self._history.get(clip, ()))
+
+    def value_of(self, answer: Answered) -> tuple[str, ...]:
+        """Equal for two answers that say the same."""
+        return answer.answer, *sorted(self.resolve(answer.classes))
 
     def apply(self, event: Event) -> None:
         self.revision += 1
@@ -96,6 +106,7 @@ class Ledger:
                 self._lapse("clips were added")
             case events.ClipsExcluded():
                 self.excluded = self.excluded | set(event.clips) if event.excluded else self.excluded - set(event.clips)
+                self.bulk_changes += 1
                 self.excluded_at = self.revision if event.excluded else self.excluded_at
                 self.reopened = {clip: who for clip, who in self.reopened.items() if clip not in self.excluded}
                 self._lapse(f"clips were {'excluded' if event.excluded else 'taken back'}")
@@ -104,22 +115,26 @@ class Ledger:
                 self._lapse(f"the class {event.name} was added")
             case events.ClassRenamed():
                 self._name(event.class_id, event.name)
-            case events.ClassMerged():
+            case events.ClassMerged() if {event.class_id, event.into} <= self.classes.keys():
                 del self.classes[event.class_id]
                 self._merged = {old: event.into if new == event.class_id else new for old, new in self._merged.items()}
                 self._merged[event.class_id] = event.into
+                for clip in list(self.team.disputes):
+                    self._settle(clip)
             case events.LabelsImported():
                 for clip, classes in event.labels.items():
                     if event.trust != "model" or clip not in self.imported or self.imported[clip].trust == "model":
                         self.imported[clip] = Imported(classes, event.trust)
                 self._note_combinations(event.labels.values())
-                self.imports += 1
+                self.bulk_changes += 1
                 self._lapse("labels were imported")
             case events.BoundChosen():
                 self.max_error = event.max_error
+            case events.OverlapChosen():
+                self.team.choose_overlap(event.share, event.reviewers)
             case AuditStarted():
                 self.audit = event
-            case AuditEnded() if self.audit:
+            case AuditEnded() if self.audit and self.audit.id == event.audit:
                 self.audits.append(FinishedAudit(self.audit, event, len(self.verdicts)))
                 self.audit = None
                 if event.outcome == "passed":
@@ -136,8 +151,8 @@ class Ledger:
         history = self._history[clip]
         given = [answer for answer in history if answer.answer != "skip"]
         self.skipped.pop(clip, None)
-        if given:
-            self.verdicts[clip] = given[-1]
+        if verdict := self.team.settle(clip, given, self.value_of):
+            self.verdicts[clip] = verdict
         elif len(history) > 1 or (history and history[0].reason == "audit"):
             self.verdicts[clip] = replace(history[-1], answer="unsure")
         else:

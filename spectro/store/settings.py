@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+AUDIO_FOLDER = "audio"
+"""In a project, for the audio that has no lasting place of its own."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -30,3 +33,5 @@ class Settings:
     """The user's own words for the model card."""
     published: dict[str, str] = field(default_factory=dict)
     """The repos that the `model` and the `dataset` were last pushed to."""
+    repos: list[str] = field(default_factory=list)
+    """Every repo that was pushed to, as `kind/user/name`."""

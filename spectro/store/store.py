@@ -4,18 +4,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spectro.arrays import Ints
-from spectro.audio.decode import Span
-from spectro.clips import ClipRecord, Recording
+from spectro.audio.span import Span
+from spectro.clips import ClipRecord, Recording, fingerprint
 from spectro.errors import ProjectError
 from spectro.store.database import Database
 from spectro.store.events import Event
 from spectro.store.ledger import Ledger
+from spectro.store.records import Clips, Recordings, Rows
 from spectro.store.settings import Settings
 
 _IN_PROJECT = "project:"
@@ -28,13 +30,17 @@ class Store:
         self._lock = threading.RLock()
         self._ledger = Ledger()
         self._writing = False
+        self._verified: dict[str, float] = {}
         self._codes: dict[str, tuple[list[str], Ints]] = {}
         self.settings = self._database.settings()
-        self.recordings = {recording.file: recording for recording in self._database.recordings()}
-        self.clips = self._database.clips()
-        self.playable = [clip for clip in self.clips if not clip.problem]
+        # Clips first: another process may be adding some, and each must have its recording.
+        positions = np.arange(1, self._database.count("clips") + 1)
+        playable = np.isin(positions, self._database.unplayable(), invert=True)
+        self.recordings = Recordings(self._database)
+        self.clips, self.unplayable = Clips(self._database, positions), Clips(self._database, positions[~playable])
+        self.playable = Clips(self._database, positions[playable])
         """The clips that arrays have a row for."""
-        self.rows = {clip.id: row for row, clip in enumerate(self.playable)}
+        self.rows = Rows(self._database, positions[playable])
 
     def close(self) -> None:
         self._database.close()
@@ -42,23 +48,47 @@ class Store:
     def codes(self, field: str) -> tuple[list[str], Ints]:
         """A field's sorted values, and for each playable clip the position of its own."""
         if field not in self._codes:
-            texts = [clip.fields.get(field, "") for clip in self.playable]
+            texts = self.fields_of(field)
             positions = {value: position for position, value in enumerate(sorted(set(texts)))}
             self._codes[field] = list(positions), np.array([positions[text] for text in texts], int)
         return self._codes[field]
 
+    def fields_of(self, name: str | None) -> list[str]:
+        """Each playable clip's value of a field; without a name, empty ones."""
+        return self.playable.column(name, field=True) if name else [""] * len(self.playable)
+
     def require_audio(self) -> None:
         """Refuse to go on when the recordings as a whole are gone, as with a drive that is not plugged in."""
-        if not any(self.span(clip).path.is_file() for clip in self.playable):
+        first = self.span(self.playable[0]).path.is_file()
+        if not (first or any(self.path_of(found).is_file() for found in self.recordings.all())):
             raise ProjectError(
                 f"The recordings are no longer in {self.folder / self.settings.root}. Put them back, or name their "
                 "new folder with `spectro relocate PROJECT FOLDER`. The labels are safe."
             )
 
     def span(self, clip: ClipRecord) -> Span:
-        location = self.recordings[clip.file].location
-        base = self.folder if location.startswith(_IN_PROJECT) else self.folder / self.settings.root
-        return Span(base / location.removeprefix(_IN_PROJECT), clip.start_s, clip.duration_s)
+        return Span(self.path_of(self.recordings[clip.file]), clip.start_s, clip.duration_s)
+
+    def path_of(self, recording: Recording) -> Path:
+        root = "" if recording.location.startswith(_IN_PROJECT) else self.settings.root
+        return Path(self.folder, root, recording.location.removeprefix(_IN_PROJECT))
+
+    def is_unchanged(self, recording: Recording) -> bool:
+        """Whether it is still there as it was indexed. Only a file that was touched since is read, and only once."""
+        try:
+            status = (path := self.path_of(recording)).stat()
+            touched = max(status.st_mtime, status.st_ctime)
+            if touched > self._made_at and self._verified.get(recording.file) != touched:
+                if fingerprint(path) != recording.fingerprint:
+                    return False
+                self._verified[recording.file] = touched
+        except OSError:
+            return False
+        return True
+
+    @cached_property
+    def _made_at(self) -> float:
+        return self._database.events(after=0, count=1)[0].at
 
     def own_location(self, path: Path) -> str:
         """The location of audio that is kept in the project, though the first source's is not."""
@@ -106,6 +136,9 @@ class Store:
         with self.writing() as ledger:
             self._database.write_event(event)
             ledger.apply(event)
+
+    def events(self, *, after: int = 0) -> list[Event]:
+        return self._database.events(after=after)
 
     def has_event(self, event_id: str) -> bool:
         return self._database.has_event(event_id)

@@ -6,31 +6,34 @@ from typing import Any
 import gradio as gr
 
 from spectro.errors import ProjectError, SpectroError
+from spectro.ui.access.callers import caller_of
 from spectro.ui.parts import static
 from spectro.ui.workspace import Workspace
 from spectro.workflows.desk import Reply
 from spectro.workflows.explorer import Explorer, Screenful
 
 
-def build(workspace: Workspace, uploads: Path) -> None:
-    def explore(request: dict[str, Any]) -> Reply:
+def build(workspace: Workspace) -> None:
+    def explore(asked: dict[str, Any], request: gr.Request) -> Reply:
         try:
-            opened = workspace.get(request["project"])
-            explorer = Explorer(opened.session)
-            match request["name"]:
+            caller = caller_of(request)
+            opened = workspace.get(caller, asked["project"])
+            caller.seat.require_lead()  # The map shows everyone's labels.
+            explorer = Explorer(opened.session, caller.seat.reviewer)
+            match asked["name"]:
                 case "media":
-                    return opened.desk.media(request["clip"], {})
+                    return opened.desk.media(asked["clip"], {})
                 case "grid":
-                    return explorer.grid(like=request["like"], seek=request["seek"])
+                    return explorer.grid(like=asked["like"], seek=asked["seek"])
                 case "judge":
-                    return explorer.judge(Screenful.model_validate(request))
+                    return explorer.judge(Screenful.model_validate(asked))
                 case "undo":
                     return explorer.undo()
                 case "example":
-                    if not (path := Path(request["path"]).resolve()).is_relative_to(uploads.resolve()):
+                    if not workspace.rooms.holds(caller, asked["path"]):
                         raise ProjectError("Upload the example again.")
-                    return explorer.example(path)
-            return explorer.map(request["colour_by"])
+                    return explorer.example(Path(asked["path"]))
+            return explorer.map(asked["colour_by"])
         except SpectroError as error:
             return {"error": str(error)}
 

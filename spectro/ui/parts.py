@@ -16,10 +16,12 @@ STATIC = Path(__file__).with_name("static")
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 BUSY: dict[str, Any] = {"api_visibility": "private", "show_progress": "full"}
 
+LICENCES = ["", "cc-by-4.0", "cc-by-sa-4.0", "cc-by-nc-4.0", "cc0-1.0", "mit", "apache-2.0", "other"]
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(STATIC), autoescape=True)
-_TEMPLATES.filters["png"] = lambda data: f"data:image/png;base64,{base64.b64encode(data).decode()}"
+TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(STATIC), autoescape=True)
+TEMPLATES.filters["png"] = lambda data: f"data:image/png;base64,{base64.b64encode(data).decode()}"
 
 
 def static(*names: str) -> str:
@@ -28,7 +30,7 @@ def static(*names: str) -> str:
 
 def fragment(name: str, *arguments: Any) -> str:
     """A macro of fragments.html. Braces are escaped too, since Gradio has a template language of its own."""
-    return str(getattr(_TEMPLATES.get_template("fragments.html").module, name)(*arguments)).replace("{", "&#123;")
+    return str(getattr(TEMPLATES.get_template("fragments.html").module, name)(*arguments)).replace("{", "&#123;")
 
 
 def panel(value: str = "", **options: Any) -> gr.HTML:

@@ -5,27 +5,31 @@ from typing import Any
 import gradio as gr
 
 from spectro.errors import SpectroError
+from spectro.ui.access.callers import caller_of
 from spectro.ui.parts import static
 from spectro.ui.workspace import Workspace
 from spectro.workflows.desk import Action, Exchange, Reply
 
 
 def build(workspace: Workspace) -> None:
-    def desk(request: dict[str, Any]) -> Reply:
+    def desk(asked: dict[str, Any], request: gr.Request) -> Reply:
         try:
-            own = workspace.get(request["project"]).desk
-            match request["name"]:
+            caller = caller_of(request)
+            own = workspace.get(caller, asked["project"]).desk
+            match asked["name"]:
                 case "exchange":
-                    return own.exchange(Exchange.model_validate(request))
+                    return own.exchange(Exchange.model_validate(asked), caller.seat)
                 case "media":
-                    return own.media(request["clip"], request["view"])
+                    return own.media(asked["clip"], asked["view"])
                 case "explain":
                     return own.explanation(
-                        request["clip"], start_s=request["start_s"], end_s=request["end_s"], top_hz=request["top_hz"]
+                        asked["clip"], start_s=asked["start_s"], end_s=asked["end_s"], top_hz=asked["top_hz"]
                     )
                 case "act":
-                    return own.act(Action.model_validate(request["action"]))
-            return own.about()
+                    return own.act(Action.model_validate(asked["action"]), caller.seat)
+                case "values":
+                    return own.values(asked["field"])
+            return own.about(caller.seat) | {"use": workspace.hosting.use}
         except SpectroError as error:
             return {"error": str(error)}
 

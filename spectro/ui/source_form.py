@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 
 from spectro.corpus.cutting import Arrangement
-from spectro.corpus.folders import browse
-from spectro.corpus.listing import SourceOptions
-from spectro.corpus.sources import Source, as_path, hub_repo, name_of
+from spectro.corpus.listing import OnHub, SourceOptions
+from spectro.corpus.sources import Source, browse, hub_repo, name_of, repo_in
 from spectro.errors import SourceError
+from spectro.ui.access.callers import Caller, caller_of
 from spectro.ui.parts import BUSY, QUIET, fragment, panel, shown
 from spectro.workflows.classes import clean_name
 
@@ -21,13 +21,15 @@ Values = dict[Any, Any]
 class SourceForm:
     """Its parts are made in the order in which they appear."""
 
-    start: str = ""
+    start: str
+    own: bool
+    """Whether the user is at this computer, and may name its paths."""
 
     def __post_init__(self) -> None:
         on_hub = bool(hub_repo(self.start))
-        self.kind = gr.State("hub" if on_hub else "path")
+        self.kind = gr.State("hub" if on_hub else "path" if self.own else "upload")
         with gr.Tabs(selected=self.kind.value):
-            with gr.Tab("Folder or table", id="path") as path_tab, gr.Row():
+            with gr.Tab("Folder or table", id="path", visible=self.own) as path_tab, gr.Row():
                 self.path = gr.Textbox(
                     "" if on_hub else self.start,
                     label="Path on this computer",
@@ -35,7 +37,7 @@ class SourceForm:
                     scale=3,
                     max_lines=1,
                 )
-                browser = gr.Dropdown(browse(Path.home()), value=None, label="Or browse", scale=2)
+                browser = gr.Dropdown(browse(Path.home()) if self.own else [], value=None, label="Or browse", scale=2)
             with gr.Tab("Upload", id="upload") as upload_tab:
                 self.files = gr.File(
                     label="Recordings or a zip, with a table if you have one", file_count="multiple", height=150
@@ -57,7 +59,9 @@ class SourceForm:
                 [], label="Label column", info="Empty: found by its name", allow_custom_value=True
             )
             self.limit = gr.Number(0, label="Row limit", info="0: all rows", minimum=0, precision=0)
-            self.audio_folder = gr.Textbox("", label="Audio folder", info="Empty: beside the table", max_lines=1)
+            self.audio_folder = gr.Textbox(
+                "", label="Audio folder", info="Empty: beside the table", max_lines=1, visible=self.own
+            )
         with gr.Accordion("Long recordings and annotations", open=False):
             with gr.Row():
                 self.window = gr.Number(
@@ -105,7 +109,8 @@ class SourceForm:
         self.repo.input(
             lambda: (self._button(False), None, None, ""), None, [self.preview, self.subset, self.split, size], **QUIET
         )
-        browser.input(shown(_step_into), browser, [self.path, browser], **QUIET)
+        if self.own:
+            browser.input(shown(_step_into), browser, [self.path, browser], **QUIET)
         gr.on(
             [look_up.click, self.repo.submit, self.subset.select, self.split.select, self.limit.blur],
             shown(self._look_up),
@@ -115,27 +120,29 @@ class SourceForm:
             **BUSY,
         )
 
-    def read(self, values: Values) -> tuple[Source, SourceOptions, str]:
+    def read(self, values: Values, caller: Caller) -> tuple[Source, SourceOptions, str]:
         """The source, its options, and a name for its project."""
         named = {"file": values[self.file_column], "label": values[self.label_column]}
         kind = values[self.kind]
         options = SourceOptions(
             columns={role: name for role, name in named.items() if name},
-            audio_folder=as_path(values[self.audio_folder]) if values[self.audio_folder] else None,
+            audio_folder=caller.path(values[self.audio_folder]) if values[self.audio_folder] else None,
             subset=(kind == "hub" and values[self.subset]) or None,
             split=(kind == "hub" and values[self.split]) or None,
             limit=values[self.limit] or None,
             annotations=values[self.annotations],
             tier=values[self.tier].strip() or None,
+            token=caller.token(),
         )
         if kind == "upload":
             if not (files := values[self.files]):
                 raise SourceError("Add some recordings or a zip first.")
             return [str(file) for file in files], options, Path(files[0]).stem if len(files) == 1 else "upload"
-        text = values[self.repo if kind == "hub" else self.path]
-        if kind == "path" and hub_repo(text):
-            text = str(as_path(text))  # A mistyped folder must not start a download.
-        return text, options, name_of(as_path(text))
+        if kind == "hub":
+            return OnHub(repo := _repo(values[self.repo])), options, repo.split("/")[-1]
+        if not values[self.path].strip():
+            raise SourceError("Name a folder, a table or a zip.")
+        return (path := caller.path(values[self.path])), options, name_of(path)
 
     def cutting(self, values: Values) -> Arrangement:
         window_s, hop_s, gap_s = (values[part] or None for part in (self.window, self.hop, self.gap))
@@ -148,14 +155,12 @@ class SourceForm:
     def _button(enabled: bool, text: str = "Preview") -> Any:
         return gr.update(value=text, interactive=enabled)
 
-    def _look_up(self, values: Values) -> Any:
+    def _look_up(self, values: Values, request: gr.Request) -> Any:
         from spectro.corpus.hub_datasets import inspect_dataset
 
         if values[self.kind] != "hub":
             return gr.skip()
-        if not (repo := hub_repo(values[self.repo])):
-            raise SourceError("Write the dataset's name as user/name.")
-        found = inspect_dataset(repo, values[self.subset] or None)
+        found = inspect_dataset(_repo(values[self.repo]), values[self.subset] or None, token=caller_of(request).token())
         split = values[self.split] if values[self.split] in found.splits else ""
         return (
             gr.update(choices=list(found.subsets), value=found.subset),
@@ -165,6 +170,12 @@ class SourceForm:
             fragment("note", found.describe_download(split, values[self.limit] or None)),
             self._button(True, "Download and preview"),
         )
+
+
+def _repo(text: str) -> str:
+    if not (repo := repo_in(text)):
+        raise SourceError("Write the dataset's name as user/name.")
+    return repo
 
 
 def _step_into(chosen: str | None) -> Any:

@@ -2,32 +2,43 @@
 
 from collections.abc import Sequence
 
-from spectro.errors import ProjectError
-from spectro.store.events import Answered, Undone
+from spectro.errors import AnswerError
+from spectro.store.events import Answered, GridJudged, Undone
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows import auditing
 from spectro.workflows.classes import class_id
 
 
-def record(store: Store, events: Sequence[Answered | Undone]) -> None:
-    """All are on disk when this returns. An event that is there already is passed over."""
+def record(store: Store, event: Answered | Undone | GridJudged) -> None:
+    """It is on disk when this returns. An event that is there already is passed over."""
     with store.writing() as ledger:
-        for event in events:
-            if not store.has_event(event.id):
-                if isinstance(event, Answered):
-                    check(store, ledger, event)
-                store.append(event)
-                auditing.settle(store, ledger)
+        if store.has_event(event.id):
+            return
+        _check(store, ledger, event)
+        if isinstance(event, GridJudged) or (isinstance(event, Undone) and event.target in ledger.grids):
+            auditing.interrupt(store, event)
+        else:
+            store.append(event)
+            auditing.settle(store, ledger)
 
 
-def check(store: Store, ledger: Ledger, answer: Answered) -> None:
-    if answer.clip not in store.rows:
-        raise ProjectError(f"The project has no readable clip with the id {answer.clip!r}.")
-    if bool(answer.classes) != (answer.answer == "label"):
-        raise ProjectError("A label needs at least one class. For clips with nothing in them, make a class of that.")
-    if not set(answer.classes) <= ledger.class_numbers().keys():
-        raise ProjectError("The answer names a class that this project does not have.")
+def _check(store: Store, ledger: Ledger, event: Answered | Undone | GridJudged) -> None:
+    if isinstance(event, Undone):
+        target = ledger.answers.get(event.target) or ledger.grids.get(event.target)
+        if target and target.reviewer != event.reviewer:
+            raise AnswerError("Only the reviewer who gave an answer can take it back.")
+        return
+    if isinstance(event, GridJudged):
+        clips, named = [*event.confirmed, *event.rejected], [event.class_id]
+    elif bool(event.classes) == (event.answer == "label"):
+        clips, named = [event.clip], event.classes
+    else:
+        raise AnswerError("A label needs at least one class. For clips with nothing in them, make a class of that.")
+    if strays := [clip for clip in clips if clip not in store.rows]:
+        raise AnswerError(f"The project has no readable clip with the id {strays[0]!r}.")
+    if not set(named) <= ledger.class_numbers().keys():
+        raise AnswerError("The answer names a class that this project does not have.")
 
 
 def class_ids(store: Store, names: str | Sequence[str]) -> list[str]:
@@ -41,6 +52,6 @@ def undo_last(store: Store, reviewer: str) -> Answered | None:
     with store.writing() as ledger:
         for answer in reversed(ledger.answers.values()):
             if answer.reviewer == reviewer and answer.reason != "imported":
-                record(store, [Undone(target=answer.id, reviewer=reviewer)])
+                record(store, Undone(target=answer.id, reviewer=reviewer))
                 return answer
     return None

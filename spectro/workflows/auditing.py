@@ -10,7 +10,7 @@ import numpy as np
 from spectro.active import audit
 from spectro.arrays import Floats, Ints, Mask
 from spectro.errors import ProjectError
-from spectro.store.events import Answered, AuditEnded, AuditStarted, BoundChosen
+from spectro.store.events import Answered, AuditEnded, AuditStarted, BoundChosen, Event
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows.labels import NONE, Labels
@@ -90,10 +90,11 @@ def start(store: Store, ledger: Ledger, labels: Labels, plan: Plan) -> None:
         raise ProjectError("Some clips have no label to audit yet. Label a few clips, and let the embedding finish.")
     # Its own stream of random numbers: the order must not follow that of the first labels or of another audit.
     order = np.random.default_rng([store.settings.seed, ledger.revision, 1]).permutation(rows)
+    ids, classes = np.array(list(store.rows), object), [labels.ids_of(label) for label in range(len(labels.outcomes))]
     store.append(
         AuditStarted(
-            pool={store.playable[row].id: labels.ids_of(plan.labels[row]) for row in rows},
-            order=[store.playable[row].id for row in order],
+            pool={clip: classes[label] for clip, label in zip(ids[rows], plan.labels[rows].tolist(), strict=True)},
+            order=ids[order].tolist(),
             target=plan.target,
             max_error=plan.max_error,
             budget=plan.budget,
@@ -129,6 +130,13 @@ def settle(store: Store, ledger: Ledger, *, stop: bool = False) -> None:
         )
 
 
+def interrupt(store: Store, event: Event) -> None:
+    """Append an event that changes what an audit is about, and so ends one that is running."""
+    with store.writing() as ledger:
+        settle(store, ledger, stop=True)
+        store.append(event)
+
+
 def stop(store: Store) -> None:
     with store.writing() as ledger:
         settle(store, ledger, stop=True)
@@ -139,8 +147,7 @@ def choose_bound(store: Store, max_error: float) -> None:
         raise ProjectError(f"max_error is {max_error:g}. Give a share between 0 and 1, such as 0.02 for 2%.")
     with store.writing() as ledger:
         if max_error != ledger.max_error:
-            settle(store, ledger, stop=True)
-            store.append(BoundChosen(max_error=max_error))
+            interrupt(store, BoundChosen(max_error=max_error))
 
 
 def _draws(ledger: Ledger, running: AuditStarted) -> Iterator[Answered]:

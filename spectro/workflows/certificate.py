@@ -1,12 +1,14 @@
 """What a passed audit allows the user to claim."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 from spectro.active.audit import CONFIDENCE
 from spectro.arrays import Ints
 from spectro.store.ledger import Ledger
 from spectro.workflows.labels import Labels
+from spectro.workflows.team import UNNAMED
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,25 @@ class Certificate:
     """Audited clips that were skipped, unsure or broken. They count as mismatches, and have no label."""
     in_bulk: int
     """Labels that were imported, or confirmed in a grid."""
-    reviewers: int
+    judges: dict[str, int]
+    """Whose judgement it measures: the reviewers who heard the audit, with how many clips each."""
     classes: list[ClassBound]
+    named: bool = True
+    """Whether its sentences give the judges' names."""
+
+    @property
+    def judged_by(self) -> str:
+        names = [name or UNNAMED for name in self.judges]
+        if len(names) < 2:
+            return names[0] if self.named and any(self.judges) else "the reviewer"
+        group = "reviewers" + " who heard the audit" * bool(self.audited)
+        return f"the {group} ({', '.join(names)})" if self.named else f"the {len(names)} {group}"
 
     @property
     def claim(self) -> str:
-        judge = "reviewers" if self.reviewers > 1 else "reviewer"
         return (
             f"With {self.confidence:.0%} confidence, at most {percent(self.max_error)} of the labels "
-            f"({self.max_wrong:,} of {self.clips:,}) differ from what the {judge} would have given."
+            f"({self.max_wrong:,} of {self.clips:,}) differ from what {self.judged_by} would have given."
         )
 
     @property
@@ -63,6 +75,9 @@ class Certificate:
                 + (f" ({self.unlabelled:,} could not be judged and were left unlabelled)." if self.unlabelled else ".")
             )
         text += f" {self.claim}"
+        if self.audited and len(self.judges) > 1:
+            shares = ", ".join(f"{count:,}" for count in self.judges.values())
+            text += f" That is their judgement taken together, in the shares in which they heard it: {shares} clips."
         if uncovered := [bound.name for bound in self.classes if not bound.covered]:
             text += (
                 f" The bound does not cover classes with fewer than {self.max_wrong:,} clips: {', '.join(uncovered)}."
@@ -76,6 +91,7 @@ def certificate_of(ledger: Ledger, labels: Labels, delivered: Ints) -> Certifica
         return None
     start, end = ledger.passed.start, ledger.passed.end
     counts = labels.class_counts(delivered)
+    heard = map(ledger.first_answer, start.order[: end.draws] if end.draws else ledger.verdicts)
     return Certificate(
         max_error=start.max_error,
         confidence=CONFIDENCE,
@@ -86,7 +102,7 @@ def certificate_of(ledger: Ledger, labels: Labels, delivered: Ints) -> Certifica
         mismatches=end.mismatches,
         unlabelled=end.unlabelled,
         in_bulk=int(((delivered >= 0) & (labels.human < 0) & (labels.imported >= 0)).sum()),
-        reviewers=len({verdict.reviewer for verdict in ledger.verdicts.values()}),
+        judges=dict(Counter(answer.reviewer for answer in heard if answer.reason != "imported").most_common()),
         classes=[
             _class_bound(name, count, start.budget) for name, count in zip(ledger.classes.values(), counts, strict=True)
         ],

@@ -2,8 +2,8 @@
 
 import unicodedata
 
-from spectro.errors import ProjectError
-from spectro.limits import MAX_CLASS_NAME, MAX_CLASSES
+from spectro import limits
+from spectro.errors import AnswerError, ProjectError
 from spectro.store.events import ClassAdded, ClassMerged, ClassRenamed, new_id
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
@@ -27,15 +27,27 @@ def class_id(ledger: Ledger, name: object) -> str:
     raise ProjectError(f"There is no class {name!r}. The classes are: {', '.join(ledger.classes.values())}.")
 
 
-def add_class(store: Store, name: str) -> None:
+def add_class(store: Store, name: str, *, key: str = "") -> None:
     with store.writing() as ledger:
-        if len(ledger.classes) >= MAX_CLASSES:
+        if len(ledger.classes) >= limits.current.classes:
             raise ProjectError(
-                f"A project can have at most {MAX_CLASSES} classes. Is the right column taken for the label?"
+                f"A project can have at most {limits.current.classes} classes. Is the right column taken for the label?"
             )
-        event = ClassAdded(class_id=new_id()[:8], name=_free_name(ledger, name))
-        auditing.settle(store, ledger, stop=True)
-        store.append(event)
+        event = ClassAdded(class_id=key or new_id()[:8], name=_free_name(ledger, name))
+        auditing.interrupt(store, event)
+
+
+def revive(store: Store, key: str, name: str | None) -> str:
+    """The id for a class that a page knows. One that was lost with a server's disk is added again."""
+    with store.writing() as ledger:
+        if not name or key in ledger.class_numbers():
+            return key
+        if (name := clean_name(name)) not in ledger.names_ever:
+            try:
+                add_class(store, name, key=key)
+            except ProjectError as error:
+                raise AnswerError(str(error)) from error
+        return ledger.names_ever[name]
 
 
 def rename_class(store: Store, name: str, new_name: str) -> None:
@@ -57,8 +69,10 @@ def merge_classes(store: Store, name: str, into: str) -> None:
 
 def _free_name(ledger: Ledger, name: str) -> str:
     name = clean_name(name)
-    if not 0 < len(name) <= MAX_CLASS_NAME:
-        raise ProjectError(f"A class name has 1 to {MAX_CLASS_NAME} characters, and {name[:40]!r} has {len(name)}.")
+    if not 0 < len(name) <= limits.MAX_CLASS_NAME:
+        raise ProjectError(
+            f"A class name has 1 to {limits.MAX_CLASS_NAME} characters, and {name[:40]!r} has {len(name)}."
+        )
     if name in ledger.classes.values():
         raise ProjectError(f"There is already a class {name!r}. To join two classes, merge them.")
     return name

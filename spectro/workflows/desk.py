@@ -1,25 +1,29 @@
 """What the review page asks of a session. Requests and replies are plain JSON."""
 
 import base64
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pydantic
 
-from spectro.errors import ProjectError, SpectroError
+from spectro.errors import AnswerError, ProjectError, SpectroError
 from spectro.models.model import Model, load_model
-from spectro.store.events import Answered, Undone
+from spectro.store.events import DECISION, Answered, GridJudged, Undone, new_id
 from spectro.store.ledger import Ledger
 from spectro.workflows import answers, auditing, classes, display
 from spectro.workflows.certificate import percent
 from spectro.workflows.jobs import Job
 from spectro.workflows.outlook import outlook
-from spectro.workflows.queue import Focus
-from spectro.workflows.review import Clip
+from spectro.workflows.queue import DISPUTES_ORDER, Focus
+from spectro.workflows.review import Clip, is_blind
 from spectro.workflows.session import Session
 
+if TYPE_CHECKING:
+    from spectro.workflows.syncing import Sync
+
 Reply = dict[str, Any]
+_RUN = new_id()
 
 _VIEW = pydantic.TypeAdapter(display.View)
 _AHEAD = 6
@@ -27,10 +31,23 @@ _HISTORY = 30
 _MAX_FILTER_VALUES = 2000
 
 
+@dataclass(frozen=True)
+class Seat:
+    """Who sits at the page, as the server knows it. A page cannot choose this."""
+
+    reviewer: str = ""
+    leads: bool = True
+
+    def require_lead(self) -> None:
+        if not self.leads:
+            raise ProjectError("Only the team's leads can do that.")
+
+
 class Exchange(pydantic.BaseModel):
     page: str
-    reviewer: str = ""
-    events: list[Answered | Undone] = []
+    events: list[Answered | Undone | GridJudged] = []
+    classes: dict[str, str] = {}
+    """The names of the classes in `events`, by id."""
     showing: list[str] = []
     holding: list[str] = []
     focus: Focus = Focus()
@@ -44,47 +61,62 @@ class Action(pydantic.BaseModel):
 
 
 class Desk:
-    def __init__(self, session: Session) -> None:
-        self.session, self._review, self._store = session, session.review, session.store
+    def __init__(self, session: Session, sync: "Sync | None" = None) -> None:
+        self.session, self._review, self._store, self._sync = session, session.review, session.store, sync
         self._model: tuple[int, Model] | None = None
 
-    def exchange(self, request: Exchange) -> Reply:
-        """Store the page's events, and say what it should show. `saved` lists the events that it may now forget."""
-        review, store = self._review, self._store
-        problem = self._record(request.events)
-        review.searching, clips = bool(request.focus.like or request.focus.seek), []
+    def exchange(self, request: Exchange, seat: Seat) -> Reply:
+        """Store the page's events, and say what it should show.
+
+        `saved` lists the events that are on this disk. The page keeps them until `safe` has reached `revision` in this
+        same `run`, since the disk of a Space can vanish.
+        """
+        review, store, holder = self._review, self._store, f"{seat.reviewer} {request.page}"
+        problem, clips = self._record(request, seat), []
+        review.leases.note_search(holder, request.focus.searches)
         with store.reading() as ledger:
             try:
+                if request.focus.order == DISPUTES_ORDER:
+                    seat.require_lead()
                 clips = review.upcoming(
-                    request.page, reviewer=request.reviewer, focus=request.focus, count=_AHEAD, showing=request.showing
+                    holder, reviewer=seat.reviewer, focus=request.focus, count=_AHEAD, showing=request.showing
                 )
             except SpectroError as error:
                 problem = str(error)
             held = [*request.showing, *request.holding, *(clip.id for clip in clips)]
             review.leases.hold(
-                request.page, [store.rows[clip] for clip in held if clip in store.rows], active=bool(request.events)
+                holder, [store.rows[clip] for clip in held if clip in store.rows], active=bool(request.events)
             )
             return {
                 "saved": [event.id for event in request.events],
+                "run": _RUN,
+                "revision": ledger.revision,
+                "safe": self._sync.revision if self._sync else ledger.revision,
+                "hub": self._sync and {"repo": self._sync.repo, "fault": self._sync.fault},
                 "problem": problem or self.session.fault,
                 "queue": [self._card(ledger, clip) for clip in clips],
-                "history": self._history(ledger, request.reviewer),
+                "history": self._history(ledger, seat.reviewer),
                 "classes": self._classes(ledger),
                 "standing": self._standing(ledger),
+                "disputes": len(ledger.team.disputes),
                 "jobs": {kind: _job(job) for kind, job in self.session.jobs.latest.items()},
             }
 
-    def about(self) -> Reply:
+    def about(self, seat: Seat) -> Reply:
         settings = self._store.settings
-        values = {name: self._store.codes(name)[0] for name in settings.fields if name != settings.expected}
-        return {
+        return vars(seat) | {
             "id": settings.id,
             "name": self._store.folder.name,
             "synthetic": settings.origin["kind"] == "demo",
             "speed": settings.speed,
             "multi_label": bool(settings.arrangement.get("multi_label") or self._review.labels().outcomes.combinations),
-            "fields": [[name, own] for name, own in values.items() if len(own) <= _MAX_FILTER_VALUES],
+            "fields": [name for name in settings.fields if name != settings.expected],
         }
+
+    def values(self, field: str) -> Reply:
+        settings = self._store.settings
+        shown = field in settings.fields and field != settings.expected
+        return {"values": self._store.codes(field)[0][:_MAX_FILTER_VALUES] if shown else []}
 
     def media(self, clip_id: str, view: dict[str, Any]) -> Reply:
         shown = display.display(self._store, self._known(clip_id), _VIEW.validate_python(view))
@@ -103,8 +135,10 @@ class Desk:
         png = display.overlay(found, start_s=start_s - clip.start_s, end_s=end_s - clip.start_s, top_hz=top_hz)
         return {"png": base64.b64encode(png).decode(), "label": found.label}
 
-    def act(self, action: Action) -> Reply:
+    def act(self, action: Action, seat: Seat) -> Reply:
         store = self._store
+        if action.name != "retry":
+            seat.require_lead()
         match action.name:
             case "add":
                 classes.add_class(store, action.first)
@@ -124,20 +158,23 @@ class Desk:
         self.session.wake()
         return {}
 
-    def _record(self, events: list[Answered | Undone]) -> str:
+    def _record(self, request: Exchange, seat: Seat) -> str:
         """An event that can never be valid is dropped, with a message, so that it cannot hold up those behind it."""
-        valid, problem = [], ""
-        with self._store.reading() as ledger:
-            for event in events:
+        problem, store = "", self._store
+        if not request.events:
+            return problem
+        with store.writing():
+            for event in request.events:
+                if isinstance(event, Answered) and event.reason == DECISION and not seat.leads:
+                    event = replace(event, reason="second")
                 try:
-                    if isinstance(event, Answered):
-                        answers.check(self._store, ledger, event)
-                    valid.append(event)
-                except ProjectError as error:
+                    if self._sync and isinstance(event, Answered):
+                        ids = [classes.revive(store, key, request.classes.get(key)) for key in event.classes]
+                        event = replace(event, classes=ids)
+                    answers.record(store, replace(event, reviewer=seat.reviewer))
+                except AnswerError as error:
                     problem = f"An answer was not saved. {error}"
-        if valid:
-            answers.record(self._store, valid)
-            self.session.wake()
+        self.session.wake()
         return problem
 
     def _known(self, clip_id: str) -> str:
@@ -146,7 +183,7 @@ class Desk:
         return clip_id
 
     def _card(self, ledger: Ledger, clip: Clip) -> Reply:
-        blind = ledger.audit is not None or clip.reason in ("audit", "test")
+        blind = is_blind(ledger, clip.id, clip.reason)
         labels, row = self._review.labels(), self._store.rows[clip.id]
         return {
             "id": clip.id,
@@ -157,6 +194,7 @@ class Desk:
             "fields": [] if blind else list(clip.fields.items()),
             "start_s": clip.start_s,
             "duration_s": clip.duration_s,
+            "answers": list(clip.answers.items()),
             "suggested": clip.suggested_ids,
             "confidence": clip.confidence,
             "calibrated": self._review.ranking(labels).calibrated,
@@ -176,7 +214,7 @@ class Desk:
                 "answer": answer.answer,
                 "classes": ledger.resolve(answer.classes),
                 "card": self._card(
-                    ledger, self._review.clip(ledger, self._store.rows[answer.clip], ledger.first_reason(answer.clip))
+                    ledger, self._review.clip(ledger, self._store.rows[answer.clip], _shown_as(ledger, answer))
                 ),
             }
             for answer in islice(own, _HISTORY)
@@ -198,6 +236,12 @@ class Desk:
             "percent": percent(found.certificate.max_error),
         }
         return asdict(found) | {"certificate": certificate, "epoch": f"{len(ledger.audits)} {found.phase}"}
+
+
+def _shown_as(ledger: Ledger, answer: Answered) -> str:
+    """A clip that was heard blind stays so in the history, and a dispute is shown only to whoever decided it."""
+    first = ledger.first_answer(answer.clip).reason
+    return DECISION if answer.reason == DECISION else "chosen" if first == DECISION else first
 
 
 def _job(job: Job) -> Reply:

@@ -14,6 +14,7 @@ from spectro.arrays import Floats
 from spectro.audio.batches import normalise
 from spectro.audio.decode import Sound, Span, read
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
+from spectro.errors import ProjectError
 from spectro.models.explain import Explanation
 from spectro.store.store import Store
 
@@ -34,6 +35,16 @@ class View:
     range_db: float = 70.0
     context_s: float = 0.0
     speed: float | None = None
+
+    def __post_init__(self) -> None:
+        speed = self.speed or 1.0
+        if not (
+            0.01 <= self.top <= 100
+            and 10 <= self.range_db <= 200
+            and 0 <= self.context_s <= 10
+            and 1 / 16 <= speed <= 8
+        ):
+            raise ProjectError("The screen does not offer that picture or speed.")
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from spectro import limits
 from spectro.arrays import Floats
 from spectro.clips import ClipRecord, Recording, fingerprint
 from spectro.corpus.cutting import Arrangement
-from spectro.corpus.index import Corpus, find_field
+from spectro.corpus.index import Corpus, find_field, require_length
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source
 from spectro.errors import ProjectError, SourceError
 from spectro.store.events import ClipsAdded, ClipsExcluded, new_id
+from spectro.store.settings import AUDIO_FOLDER
 from spectro.store.store import Store
 from spectro.workflows import auditing, classes
-from spectro.workflows.opening import AUDIO_FOLDER, Draft, check_trust, require_clips, store_labels
+from spectro.workflows.opening import Draft, check_trust, require_clips, store_labels
 
 
 def add_recordings(store: Store, source: Source, *, labels: str) -> int:
@@ -42,24 +44,24 @@ def add_recordings(store: Store, source: Source, *, labels: str) -> int:
             for found in corpus.recordings
             if found.file not in store.recordings
         ]
-        usable = {found.file for found in recordings} | {
-            file for file, found in store.recordings.items() if not found.problem
-        }
-        present = {clip.id for clip in store.clips}
+        usable = {found.file for found in (*recordings, *(own for own in store.recordings.all() if not own.problem))}
+        present = set(store.clips.column("id"))
         clips = [clip for clip in corpus.clips if clip.id not in present and clip.file in usable]
         if not clips:
             return 0
+        if len(store.clips) + len(clips) > limits.current.clips:
+            raise SourceError(f"With these {len(clips):,}, the project would have over {limits.current.clips:,} clips.")
+        require_length(sum(store.playable.column("duration_s")) + sum(clip.duration_s for clip in clips))
         if draft.holds_audio:
             base.parent.mkdir(exist_ok=True)
             shutil.move(draft.listing.root, base)
             if not inside:
                 recordings = [replace(found, location=store.own_location(Path(found.location))) for found in recordings]
-    with store.writing() as ledger:
-        auditing.settle(store, ledger, stop=True)
+    with store.writing():
         store.add_clips(recordings, clips, fields=corpus.fields)
         if labels != "ignore":
-            _import(store, corpus.only({clip.id for clip in clips}), labels)
-        store.append(ClipsAdded(total=len(store.clips) + len(clips)))
+            import_into(store, corpus.only({clip.id for clip in clips}), labels)
+        auditing.interrupt(store, ClipsAdded(total=len(store.clips) + len(clips)))
     return len(clips)
 
 
@@ -68,10 +70,9 @@ def import_labels(store: Store, source: Source, options: SourceOptions, *, label
     check_trust(labels)
     options = replace(options, audio_folder=options.audio_folder or store.folder / store.settings.root)
     with Draft(source, options, near=store.folder, names=store.recordings) as draft:
+        by_id = [entry for entry in draft.listing.entries if entry.clip_id in store.rows]
         found = draft.corpus(Arrangement(multi_label=multi_label, whole=True))
-    by_print = {
-        recording.fingerprint: recording.file for recording in store.recordings.values() if recording.fingerprint
-    }
+    by_print = {recording.fingerprint: recording.file for recording in store.recordings.all() if recording.fingerprint}
     files = {
         own.file: own.file if own.file in store.recordings else by_print.get(own.fingerprint)
         for own in found.recordings
@@ -88,33 +89,36 @@ def import_labels(store: Store, source: Source, options: SourceOptions, *, label
             sets = {given[key] for key in ([clip.id] if clip.id in near else near) if key in given}
             if len(sets) == 1 or (sets and multi_label):
                 into[clip.id] = tuple(sorted({name for names in sets for name in names}))
+    for entry in by_id:  # Written from this very project, and perhaps published without sound or file names.
+        for labels_by_clip in (matched.labels, matched.model_labels):
+            labels_by_clip.pop(entry.clip_id, None)
+        if names := tuple(filter(None, entry.labels)):
+            (matched.model_labels if entry.by_model else matched.labels)[entry.clip_id] = names
     if not (count := len(matched.labels | matched.model_labels)):
         problem = next((f" The first is {clip.file}: {clip.problem}." for clip in found.clips if clip.problem), "")
         raise SourceError(
             f"None of the source's {len(found.clips):,} rows gives a label to a clip of this project.{problem}"
         )
-    with store.writing() as ledger:
-        auditing.settle(store, ledger, stop=True)
-        _import(store, matched, labels)
+    import_into(store, matched, labels)
     return count
 
 
 def exclude(store: Store, field: str, value: str, *, excluded: bool) -> int:
     """Leave out, or take back, all clips with a field's value. Returns how many there are."""
     name = find_field(field, ["file", *store.settings.fields], "The field") or ""
-    clips = [clip.id for clip in store.playable if (clip.file if name == "file" else clip.fields.get(name)) == value]
+    values = store.playable.column(name, field=name != "file")
+    clips = [clip for clip, own in zip(store.rows, values, strict=True) if own == value]
     if not clips:
         raise ProjectError(f"No clip has {value!r} as its {name}.")
     with store.writing() as ledger:
         if changed := [clip for clip in clips if (clip in ledger.excluded) != excluded]:
-            auditing.settle(store, ledger, stop=True)
-            store.append(ClipsExcluded(clips=changed, excluded=excluded))
+            auditing.interrupt(store, ClipsExcluded(clips=changed, excluded=excluded))
     return len(clips)
 
 
 def relocate(store: Store, folder: Path) -> None:
     """Point a project at its recordings' new folder, after checking that they are the same ones."""
-    own = [found for found in store.recordings.values() if not found.problem and store.is_under_root(found)]
+    own = [found for found in store.recordings.all() if not found.problem and store.is_under_root(found)]
     for recording in own[:: max(len(own) // 20, 1)]:
         if not (path := folder / recording.location).is_file() or fingerprint(path) != recording.fingerprint:
             raise ProjectError(
@@ -123,7 +127,8 @@ def relocate(store: Store, folder: Path) -> None:
     store.change_settings(root=str(folder))
 
 
-def _import(store: Store, corpus: Corpus, trust: str) -> None:
+def import_into(store: Store, corpus: Corpus, trust: str) -> None:
+    """Store a corpus's labels, and add the classes that they need."""
     with store.writing() as ledger:
         names = {name for given in (corpus.labels, corpus.model_labels) for own in given.values() for name in own}
         for name in sorted(names - ledger.names_ever.keys()):
@@ -135,7 +140,7 @@ def _names_for(store: Store, found: dict[str, Recording], *, elsewhere: bool, pr
     """A recording that is there already keeps its name, and one that only shares a name gets its own."""
     known = {
         own.fingerprint: own.file
-        for own in store.recordings.values()
+        for own in store.recordings.all()
         if own.fingerprint and (elsewhere or own.file not in found)
     }
     names = {}

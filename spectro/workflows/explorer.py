@@ -24,7 +24,8 @@ class Screenful(pydantic.BaseModel):
 
 
 class Explorer:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, reviewer: str) -> None:
+        self._reviewer = reviewer
         self._session, self._review, self._store = session, session.review, session.store
 
     def map(self, colour_by: str) -> Reply:
@@ -65,21 +66,21 @@ class Explorer:
         return {"like": self._review.search.take_in(path)}
 
     def judge(self, screenful: Screenful) -> Reply:
-        exploring.judge(
+        event = exploring.judge(
             self._store,
             screenful.label,
             confirmed=screenful.confirmed,
             rejected=screenful.rejected,
-            reviewer="",
+            reviewer=self._reviewer,
             event_id=screenful.id,
         )
         self._session.wake()
-        return {}
+        return {"event": vars(event)}
 
     def undo(self) -> Reply:
-        exploring.undo_grid(self._store, "")
+        event = exploring.undo_grid(self._store, self._reviewer)
         self._session.wake()
-        return {}
+        return {"event": vars(event)}
 
     def _embeddings(self) -> Embeddings:
         with self._store.reading() as ledger:

@@ -7,8 +7,7 @@ from spectro.errors import ProjectError
 from spectro.store.events import GridJudged, Undone
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
-from spectro.workflows import auditing, queue
-from spectro.workflows.classes import class_id
+from spectro.workflows import answers, queue
 from spectro.workflows.embedding import Embeddings
 from spectro.workflows.review import Clip, Review
 
@@ -33,25 +32,22 @@ def candidates(review: Review, *, like: str | None, seek: str | None, count: int
         return [review.clip(ledger, row, "alike") for row in queue.best(-likeness, among, count)]
 
 
-def judge(store: Store, label: str, *, confirmed: list[str], rejected: list[str], reviewer: str, event_id: str) -> None:
+def judge(
+    store: Store, label: str, *, confirmed: list[str], rejected: list[str], reviewer: str, event_id: str
+) -> GridJudged:
     """Labels confirmed at a glance are not taken as right: an audit draws from them too."""
-    with store.writing() as ledger:
-        if strays := {*confirmed, *rejected} - store.rows.keys():
-            raise ProjectError(f"The project has no readable clip with the id {min(strays)!r}.")
-        if not store.has_event(event_id):
-            event = GridJudged(
-                id=event_id, reviewer=reviewer, class_id=class_id(ledger, label), confirmed=confirmed, rejected=rejected
-            )
-            auditing.settle(store, ledger, stop=True)
-            store.append(event)
+    [chosen] = answers.class_ids(store, label)
+    event = GridJudged(id=event_id, reviewer=reviewer, class_id=chosen, confirmed=confirmed, rejected=rejected)
+    answers.record(store, event)
+    return event
 
 
-def undo_grid(store: Store, reviewer: str) -> None:
+def undo_grid(store: Store, reviewer: str) -> Undone:
     with store.writing() as ledger:
         if not (own := [grid.id for grid in ledger.grids.values() if grid.reviewer == reviewer]):
             raise ProjectError("There is no screenful to take back.")
-        auditing.settle(store, ledger, stop=True)
-        store.append(Undone(target=own[-1], reviewer=reviewer))
+        answers.record(store, event := Undone(target=own[-1], reviewer=reviewer))
+    return event
 
 
 def layout(embeddings: Embeddings, chance: Floats) -> Floats:

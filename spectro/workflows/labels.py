@@ -120,13 +120,13 @@ class LabelReader:
             return numbers[class_ids[0]] if len(class_ids) == 1 else outcomes.numbers[members_of(class_ids, numbers)]
 
         def spread(labels: Mapping[str, list[str]]) -> Ints:
-            result = np.full(len(rows), NONE)
-            for clip in labels.keys() & rows.keys():
-                result[rows[clip]] = number_of(labels[clip])
-            return result
+            result = np.full(len(rows) + 1, NONE)  # The last place takes the clips that have no row.
+            result[rows.of(labels)] = list(map(number_of, labels.values()))
+            return result[:-1]
 
-        if (key := (ledger.imports, numbers, ledger.passed and ledger.passed.start.id)) != self._bulk_key:
+        if (key := (ledger.bulk_changes, numbers, ledger.passed and ledger.passed.start.id)) != self._bulk_key:
             self._bulk_key, self._bulk = key, {"frozen": spread(ledger.passed.start.pool if ledger.passed else {})}
+            self._bulk["excluded"] = rows.of(ledger.excluded)
             for trust in ("known", "check", "model"):
                 self._bulk[trust] = spread(
                     {clip: own.classes for clip, own in ledger.imported.items() if own.trust == trust}
@@ -136,7 +136,7 @@ class LabelReader:
         answered = np.array([rows[verdict.clip] for verdict in verdicts], int)
         special = {"broken": BROKEN, "unsure": UNSURE}
         human[answered] = [special.get(verdict.answer) or number_of(verdict.classes) for verdict in verdicts]
-        human[[rows[clip] for clip in ledger.excluded if clip in rows]] = EXCLUDED
+        human[bulk["excluded"]] = EXCLUDED
         confirmed, rejected = np.full(len(rows), NONE), dict[int, list[int]]()
         for grid in ledger.grids.values():
             confirmed[[rows[clip] for clip in grid.confirmed]] = numbers[grid.class_id]
@@ -157,7 +157,7 @@ class LabelReader:
             suggested=bulk["model"],
             frozen=bulk["frozen"],
             answered=answered,
-            reasons=[ledger.first_reason(verdict.clip) for verdict in verdicts],
+            reasons=[ledger.first_answer(verdict.clip).reason for verdict in verdicts],
             skipped=np.array([rows[clip] for clip in ledger.skipped if clip not in ledger.excluded], int),
             rejected={number: np.array(own, int) for number, own in rejected.items()},
             uncovered=uncovered,

@@ -1,5 +1,6 @@
 """Who has been handed which clips, so that two reviewers do not get the same one."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable
@@ -11,6 +12,15 @@ class Leases:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._held: dict[str, tuple[float, frozenset[int]]] = {}
+        self._searched_at: dict[str, float] = {}
+
+    def note_search(self, holder: str, searches: bool) -> None:
+        with self._lock:
+            self._searched_at[holder] = time.monotonic() if searches else -math.inf
+
+    def anyone_searches(self) -> bool:
+        with self._lock:
+            return max(self._searched_at.values(), default=-math.inf) > time.monotonic() - _LEASE_S
 
     def hold(self, holder: str, rows: Iterable[int], *, active: bool) -> None:
         """Replace a holder's clips. Only an `active` holder's time starts afresh, so an idle tab blocks nobody."""

@@ -26,14 +26,15 @@ from spectro.files import staged
 from spectro.store import recent
 from spectro.store.database import FILE_NAME, Database
 from spectro.store.events import Answered, LabelsImported, new_id
-from spectro.store.settings import Settings
+from spectro.store.settings import AUDIO_FOLDER, Settings
 from spectro.store.store import Store
 from spectro.workflows import auditing, classes
 from spectro.workflows.queue import check_strategy
 
 _log = logging.getLogger("spectro")
 _SPEED_SAMPLE = 48
-AUDIO_FOLDER = "audio"
+READING = ("columns", "annotations", "tier")
+"""The source options that a project keeps, for recordings that are added later."""
 
 
 @dataclass(frozen=True)
@@ -139,11 +140,7 @@ class Draft:
             id=new_id(),
             root=AUDIO_FOLDER if self.holds_audio else str(self.listing.root),
             origin=self.listing.origin,
-            reading={
-                "columns": self._options.columns,
-                "annotations": self._options.annotations,
-                "tier": self._options.tier,
-            },
+            reading={name: getattr(self._options, name) for name in READING},
             arrangement=asdict(choices.arrangement),
             fields=corpus.fields,
             group=find_field(choices.group, corpus.fields, "group"),
@@ -279,8 +276,9 @@ def store_labels(store: Store, corpus: Corpus, trust: str) -> None:
     with store.writing() as ledger:
         for labels, by_model in ((corpus.labels, False), (corpus.model_labels, True)):
             if ids := {clip: [ledger.names_ever[name] for name in names] for clip, names in labels.items()}:
-                store.append(
-                    LabelsImported(labels=ids, trust="model" if by_model else "known" if trust == "known" else "check")
+                auditing.interrupt(
+                    store,
+                    LabelsImported(labels=ids, trust="model" if by_model else "known" if trust == "known" else "check"),
                 )
         for clip, status in corpus.statuses.items():
             store.append(Answered(clip=clip, answer="broken" if status == "broken" else "unsure", reason="imported"))

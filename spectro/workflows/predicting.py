@@ -1,16 +1,27 @@
 """One recording's prediction, with its timeline and explanation."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spectro.errors import AudioError
+from spectro import limits
+from spectro.audio.decode import probe
+from spectro.errors import AudioError, ModelError
 from spectro.models.explain import explained_network
 from spectro.models.model import Model, Prediction
 from spectro.report import plots
 
 _SHOWN_CLASSES = 6
+
+
+def require_recording(file: str | None) -> None:
+    if not file:
+        raise ModelError("Upload or record a sound first.")
+    with suppress(AudioError):  # The prediction says why.
+        if probe(Path(file)).duration_s > (most_s := limits.current.predicted_s):
+            raise ModelError(f"{Path(file).name} is longer than the {most_s / 60:g} minutes that this server predicts.")
 
 
 def as_json(model: Model, file: str, fields: Mapping[str, str]) -> dict[str, Any]:

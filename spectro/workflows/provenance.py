@@ -1,5 +1,7 @@
 """What the cards say about where labels came from, and the user's own words on them."""
 
+from dataclasses import replace
+
 from model_card.facts import CardText, Provenance
 from spectro.arrays import Mask
 from spectro.errors import ModelError
@@ -9,8 +11,13 @@ from spectro.workflows.labels import Labels
 from spectro.workflows.review import Review
 
 
-def provenance(review: Review, labels: Labels, counted: Mask) -> Provenance:
-    origin, certificate = review.store.settings.origin, results.certificate(review)
+def certificate_text(review: Review, *, names: bool = False) -> str:
+    certificate = results.certificate(review)
+    return replace(certificate, named=names).methods if certificate else ""
+
+
+def provenance(review: Review, labels: Labels, counted: Mask, *, names: bool = False) -> Provenance:
+    origin = review.store.settings.origin
     human, given = (
         int((counted & (labels.given >= 0) & ((labels.human >= 0) | labels.confirmed)).sum()),
         int((counted & (labels.given >= 0)).sum()),
@@ -22,7 +29,7 @@ def provenance(review: Review, labels: Labels, counted: Mask) -> Provenance:
         source_repo=origin.get("repo", ""),
         source_license=origin.get("license", ""),
         synthetic=origin["kind"] == "demo",
-        certificate=certificate.methods if certificate else "",
+        certificate=certificate_text(review, names=names),
     )
 
 

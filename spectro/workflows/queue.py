@@ -16,7 +16,7 @@ from spectro.workflows.ranking import Ranking
 Draw = tuple[int, str]
 """A clip's row, and why it is drawn."""
 
-TEST_ORDER = "test"
+TEST_ORDER, DISPUTES_ORDER = "test", "disputes"
 _FIRST_RANDOM = 4
 _SEARCH_LABELS = 120
 """For this long, every fourth clip looks for a class that has no label yet."""
@@ -30,7 +30,7 @@ class Focus:
     """What a reviewer wants to hear. It does not apply in an audit."""
 
     order: str | None = None
-    """A strategy, or `test` for random clips of the held-out set. None is the project's strategy."""
+    """A strategy, `test` for random clips of the held-out set, or `disputes`. None is the project's strategy."""
     confidence: tuple[float, float] | None = None
     where: tuple[str, str] | None = None
     """A field and its value."""
@@ -40,6 +40,10 @@ class Focus:
     """The id of a clip, or the name of an example: those most like it come first."""
     seek: str | None = None
     """A class: the clips likeliest to be it come first."""
+
+    @property
+    def searches(self) -> bool:
+        return bool(self.like or self.seek)
 
     @property
     def narrows(self) -> bool:

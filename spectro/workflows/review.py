@@ -1,7 +1,7 @@
 """The review loop: from the labels to a ranking, and from the ranking to the next clips or an audit."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
@@ -13,8 +13,10 @@ import numpy as np
 from spectro.active.learner import FastLearner
 from spectro.active.strategies import Evidence
 from spectro.arrays import Floats, Mask
+from spectro.clips import ClipRecord
 from spectro.errors import ProjectError
 from spectro.models.splits import Split
+from spectro.store.events import DECISION
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows import auditing, queue
@@ -27,6 +29,7 @@ from spectro.workflows.queue import Draw, Focus
 from spectro.workflows.ranking import Ranking, rank, rank_by_network, unranked
 from spectro.workflows.rounds import Round, latest_round
 from spectro.workflows.search import Search
+from spectro.workflows.team import UNNAMED, in_words
 
 Phase = Literal["review", "audit", "done"]
 
@@ -49,6 +52,15 @@ class Clip:
     confidence: float | None = None
     fields: dict[str, str] = field(default_factory=dict)
     suggested_ids: list[str] = field(default_factory=list, repr=False)
+    answers: dict[str, str] = field(default_factory=dict)
+    """Of a dispute that is to be decided: what each reviewer said."""
+
+
+def is_blind(ledger: Ledger, clip: str, reason: str) -> bool:
+    """A label must not lean on the model that it will judge, nor on one that another reviewer's answer has taught."""
+    return (
+        ledger.audit is not None or reason in ("audit", "test") or (reason != DECISION and ledger.team.is_shared(clip))
+    )
 
 
 class Review:
@@ -64,7 +76,6 @@ class Review:
         self.embeddings: Embeddings | None = None
         self.round: Round | None = latest_round(store)
         self.readable: Mask = np.ones(len(store.playable), bool)
-        self.searching = False
         self._learner: FastLearner | None = None
         self._ranking = unranked(self.labels())
         self._ranked_with: object = None
@@ -113,7 +124,7 @@ class Review:
 
     def advance(self) -> None:
         """Start an audit if one is due. Not while someone searches, since more of a rare class may yet turn up."""
-        if self.searching:
+        if self.leases.anyone_searches():
             return
         with self.store.reading() as ledger:
             if self._due(ledger) != {}:
@@ -147,21 +158,29 @@ class Review:
         place = record.id, self.store.span(record).path, record.start_s, record.duration_s, record.file
         if reason == "audit" or ledger.audit:
             return Clip(*place, reason)
+        if reason == DECISION:
+            said = {name or UNNAMED: in_words(ledger, own) for name, own in ledger.team.given[record.id].items()}
+            return Clip(*place, reason, fields=self._shown_fields(record), answers=said)
         ranking = self.ranking(labels)
-        fields = {name: value for name, value in record.fields.items() if name != self.store.settings.expected}
+        fields = self._shown_fields(record)
         inherited = labels.suggested[row] >= 0 and not ranking.calibrated
         label = int(labels.suggested[row] if inherited else ranking.predicted[row])
-        if label < 0 or reason == "test":  # A test label must not lean on the model that it will judge.
+        if label < 0 or is_blind(ledger, record.id, reason):
             return Clip(*place, reason, fields=fields)
         confidence = None if inherited else float(ranking.confidence[row])
         return Clip(*place, reason, labels.names[label], confidence, fields, labels.ids_of(label))
 
     def likeness(self, labels: Labels, *, like: str | None, seek: str | None) -> Floats:
         """Minus infinity for clips that are not embedded yet."""
-        if not self.embeddings or (like in self.store.rows and not self.embeddings.ready[self.store.rows[like]]):
+        if not self.embeddings or (
+            like and like in self.store.rows and not self.embeddings.ready[self.store.rows[like]]
+        ):
             raise ProjectError("The search needs the embeddings, which are not ready yet.")
         found = self.search.likeness(self.embeddings, labels, like=like, seek=seek)
         return np.where(self.embeddings.ready, found, -np.inf)
+
+    def _shown_fields(self, record: ClipRecord) -> dict[str, str]:
+        return {name: value for name, value in record.fields.items() if name != self.store.settings.expected}
 
     def _due(self, ledger: Ledger) -> dict[str, np.ndarray] | None:
         """None if no audit is due; otherwise the checks that must come first."""
@@ -186,6 +205,12 @@ class Review:
         if ledger.audit:
             yield from self._audit_draws(ledger, others)
             return
+        if focus.order == queue.DISPUTES_ORDER:
+            yield from ((row, DECISION) for row in self._free(ledger, ledger.team.disputes, others))
+            return
+        if focus == Focus():
+            unheard = (clip for clip in ledger.team.wanting if not ledger.has_heard(reviewer, clip))
+            yield from ((row, "second") for row in self._free(ledger, unheard, others))
         ranking = self.ranking(labels)
         among = labels.open & self.readable & queue.matching(self.store, ranking, focus, self.checks.flags)
         among[list(others)] = False
@@ -193,7 +218,7 @@ class Review:
         among[labels.skipped] = False
         if focus.order == queue.TEST_ORDER:
             draws: Iterator[Draw] = ((row, "test") for row in queue.best(self.chance, among & self.split.test))
-        elif focus.like or focus.seek:
+        elif focus.searches:
             draws = (
                 (row, "alike") for row in queue.best(-self.likeness(labels, like=focus.like, seek=focus.seek), among)
             )
@@ -216,6 +241,10 @@ class Review:
         for row, reason in chain(draws, skipped):
             yield row, "filtered" if focus.narrows and reason in ("random", "test") else reason
 
+    def _free(self, ledger: Ledger, clips: Iterable[str], others: set[int]) -> Iterator[int]:
+        rows = (self.store.rows[clip] for clip in clips if clip not in ledger.excluded)
+        return (row for row in rows if row not in others and self.readable[row])
+
     def _audit_draws(self, ledger: Ledger, others: set[int]) -> Iterator[Draw]:
         assert ledger.audit
         held: list[tuple[int, int]] = []
@@ -236,12 +265,13 @@ class Review:
                 continue
             seen.add(row)
             clip = self.clip(ledger, int(row), reason)
-            if clip.path.is_file():
+            if self.store.is_unchanged(self.store.recordings[clip.file]):
                 yield clip
                 continue
             self.store.require_audio()
             if reason == "audit":  # Passing over a draw would bias the test.
                 raise ProjectError(
-                    f"The audit drew {clip.file}, which is gone. Put it back, or mark clip {clip.id} as broken."
+                    f"The audit drew {clip.file}, which is gone or changed. "
+                    f"Put it back, or mark clip {clip.id} as broken."
                 )
             self.readable[row] = False

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from spectro.corpus.sources import as_path
 from spectro.errors import EncoderError, ProjectError
-from spectro.store.events import Answered, AnswerKind
-from spectro.workflows import answers
+from spectro.store.events import DECISION, Answered, AnswerKind
+from spectro.workflows import answers, results
 from spectro.workflows.embedding import EmbeddingCache, Embeddings
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
@@ -50,16 +50,17 @@ class Script:
         """The labels that people gave can be had even when the recordings or the encoders cannot."""
         if (self._review.labels().given >= 0).any():
             try:
-                return self.ranked()
+                self.ranked()
             except (EncoderError, ProjectError) as error:
                 logging.getLogger("spectro").warning("The model's labels and confidences are left out. %s", error)
-        return self.ranked_if_cached()
+        results.verify_recordings(self.ranked_if_cached())
+        return self._review
 
     def next_clip(self, reviewer: str, focus: Focus) -> Clip | None:
         review = self.ranked()
-        review.searching = bool(focus.like or focus.seek)
-        if review.searching:
+        if focus.searches:
             self.embed()
+        review.leases.note_search(reviewer, focus.searches)
         review.advance()
         clips = review.upcoming(reviewer, reviewer=reviewer, focus=focus, count=1)
         review.leases.hold(reviewer, [self._store.rows[clip.id] for clip in clips], active=True)
@@ -75,7 +76,15 @@ class Script:
         self.embed()
         return like if isinstance(like, str) and search.knows(like) else search.take_in(as_path(like))
 
-    def answer(self, clip: Clip | str, kind: AnswerKind, reviewer: str, names: str | Sequence[str] = ()) -> None:
+    def answer(
+        self,
+        clip: Clip | str,
+        kind: AnswerKind,
+        reviewer: str,
+        names: str | Sequence[str] = (),
+        *,
+        decides: bool = False,
+    ) -> None:
         clip_id = clip if isinstance(clip, str) else clip.id
         handed, since = self._handed.get(reviewer, (None, 0.0))
         handed = handed if handed and handed.id == clip_id else None
@@ -87,10 +96,10 @@ class Script:
             classes=answers.class_ids(self._store, names),
             suggested=shown.suggested_ids if shown else [],
             confidence=shown.confidence if shown else None,
-            reason=shown.reason if shown else "chosen",
+            reason=DECISION if decides else shown.reason if shown else "chosen",
             took_s=round(time.monotonic() - since, 3) if handed else None,
         )
-        answers.record(self._store, [answer])
+        answers.record(self._store, answer)
 
     def undo(self, reviewer: str) -> Clip | None:
         if not (answer := answers.undo_last(self._store, reviewer)):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from spectro import limits
 from spectro.active.learner import BROKEN, FastLearner
 from spectro.arrays import Floats, Ints
 from spectro.audio.decode import Span, probe
 from spectro.clips import fingerprint
 from spectro.errors import ProjectError
-from spectro.limits import MAX_CLIP_S
 from spectro.outcomes import Outcomes
 from spectro.store.store import Store
 from spectro.workflows.embedding import EmbeddingCache, Embeddings
@@ -36,7 +36,7 @@ class Search:
 
     def take_in(self, path: Path) -> str:
         """Embed an example from outside the corpus. Returns the name that it is known by."""
-        span = Span(path, 0.0, min(probe(path).duration_s, MAX_CLIP_S))
+        span = Span(path, 0.0, min(probe(path).duration_s, limits.current.clip_s))
         if not self.knows(name := f"example-{fingerprint(path)}"):
             self._examples[name] = EmbeddingCache(self._store).example(span)
         return name

@@ -99,7 +99,7 @@ def test_a_zip_is_kept_inside_the_project_which_can_then_move(make, folder, tmp_
 
 
 def test_a_zip_past_the_limit_is_refused_before_it_is_unpacked(make, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("spectro.corpus.archives.MAX_UNZIPPED_BYTES", 1000)
+    monkeypatch.setattr("spectro.limits.current", spectro.limits.Limits(audio_bytes=1000))
     with pytest.raises(SourceError, match=r"all\.zip unpacks to"):
         make(shutil.make_archive(tmp_path / "all", "zip", folder), classes=AB)
 

@@ -11,6 +11,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import yaml
 
+from tests.support import openid
+
 TOKEN, READ_ONLY_TOKEN, USER = "hf_writer", "hf_reader", "me"
 REPO = r"(?P<name>[^/]+/[^/]+)"
 
@@ -19,6 +21,7 @@ REPO = r"(?P<name>[^/]+/[^/]+)"
 class Repo:
     private: bool
     commits: list = field(default_factory=lambda: [{}])
+    secrets: dict = field(default_factory=dict)
 
     @property
     def files(self):
@@ -36,8 +39,10 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.blobs, self.downloads = {}, {}, []
+        self.requests = []
+        """(path, token)."""
         self.faults = []
-        """(part of a path, status or "cut"), each used once."""
+        """(part of a path, status), each used once. "cut" hangs up in mid-request, and "mute" after doing the work."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def put(self, kind, name, files, *, private=False):
@@ -56,28 +61,40 @@ class Handler(BaseHTTPRequestHandler):
     def route(self):
         url = urlsplit(self.path)
         path, self.query = unquote(url.path), parse_qs(url.query)
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        self.user = USER if self.token in (TOKEN, READ_ONLY_TOKEN) else self.token.partition("hf_oauth_")[2]
+        self.server.requests.append((path, self.token))
+        self.fault = None
         if fault := next((fault for fault in self.server.faults if fault[0] in path), None):
             self.server.faults.remove(fault)
-            self.close_connection = True
-            return None if fault[1] == "cut" else self.reply({"error": "a fault"}, fault[1])
+            self.fault, self.close_connection = fault[1], True
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)) // (2 if self.fault == "cut" else 1))
+        if self.fault not in (None, "mute"):
+            return None if self.fault == "cut" else self.reply({"error": "a fault"}, self.fault)
         for pattern, action in ROUTES:
             if found := re.fullmatch(pattern, path):
                 parts = found.groupdict()
                 if "name" in parts:
                     self.kind, self.name = parts.pop("kind") or "model", parts.pop("name")
                     self.repo = self.server.repos.get((self.kind, self.name))
-                    if not self.repo or (self.repo.private and self.token not in (TOKEN, READ_ONLY_TOKEN)):
+                    if not self.repo or (self.repo.private and not self.name.startswith(f"{self.user}/")):
                         return self.reply({"error": "Repository not found"}, 404, {"X-Error-Code": "RepoNotFound"})
-                if action in (Handler.create, Handler.preupload, Handler.commit) and self.token != TOKEN:
-                    return self.reply({"error": "No write access"}, 403 if self.token == READ_ONLY_TOKEN else 401)
+                if action in (Handler.create, Handler.preupload, Handler.commit, Handler.secret):
+                    owner = json.loads(self.body).get("organization") if action is Handler.create else self.name
+                    if (
+                        self.token == READ_ONLY_TOKEN
+                        or (owner or self.user).split("/")[0] != self.user
+                        or not self.user
+                    ):
+                        return self.reply({"error": "No write access"}, 403 if self.user else 401)
                 return action(self, **parts)
         return self.reply({"error": f"No route {path}"}, 404)
 
-    do_GET = do_POST = do_PUT = do_HEAD = route
+    do_GET = do_POST = do_PUT = do_HEAD = do_DELETE = route
 
     def reply(self, content, status=200, headers=None):
+        if self.fault == "mute":
+            return
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         for name, value in {"Content-Length": len(data), "Content-Type": "application/json", **(headers or {})}.items():
@@ -88,12 +105,20 @@ class Handler(BaseHTTPRequestHandler):
 
     def create(self):
         request = json.loads(self.body)
-        kind, name = request.get("type") or "model", f"{request.get('organization') or USER}/{request['name']}"
-        answer = {"url": f"{self.server.url}/{'datasets/' * (kind == 'dataset')}{name}"}
+        kind, name = request.get("type") or "model", f"{request.get('organization') or self.user}/{request['name']}"
+        answer = {"url": f"{self.server.url}/{f'{kind}s/' * (kind != 'model')}{name}"}
         if (kind, name) in self.server.repos:
             return self.reply(answer | {"error": "It exists"}, 409)
         self.server.repos[kind, name] = Repo(request.get("visibility") == "private")
         return self.reply(answer)
+
+    def secret(self):
+        request = json.loads(self.body)
+        if self.command == "POST":
+            self.repo.secrets[request["key"]] = request["value"]
+        elif self.repo.secrets.pop(request["key"], None) is None:
+            return self.reply({"error": "No such secret"}, 404)
+        return self.reply({})
 
     def info(self):
         card = re.match(rb"---\n(.*?)\n---", self.repo.files.get("README.md", b""), re.DOTALL)
@@ -120,7 +145,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def preupload(self):
         paths = [file["path"] for file in json.loads(self.body)["files"]]
-        modes = ["lfs" if path.endswith((".safetensors", ".parquet")) else "regular" for path in paths]
+        modes = ["lfs" if path.endswith((".safetensors", ".parquet", ".zip")) else "regular" for path in paths]
         self.reply(
             {"files": [{"path": p, "uploadMode": m, "shouldIgnore": False} for p, m in zip(paths, modes, strict=True)]}
         )
@@ -147,7 +172,7 @@ class Handler(BaseHTTPRequestHandler):
             elif line["key"] == "deletedFile":
                 del files[value["path"]]
         self.repo.commits.append(files)
-        url = f"{self.server.url}/{'datasets/' * (self.kind == 'dataset')}{self.name}/commit/{self.repo.sha}"
+        url = f"{self.server.url}/{f'{self.kind}s/' * (self.kind != 'model')}{self.name}/commit/{self.repo.sha}"
         self.reply({"commitUrl": url, "commitOid": self.repo.sha})
 
     def resolve(self, file):
@@ -165,9 +190,11 @@ class Handler(BaseHTTPRequestHandler):
         return self.reply(data, 200, headers)
 
 
-API = rf"/api/(?P<kind>model|dataset)s/{REPO}"
-SITE = rf"/(?:(?P<kind>dataset)s/)?{REPO}"
+API = rf"/api/(?P<kind>model|dataset|space)s/{REPO}"
+SITE = rf"/(?:(?P<kind>dataset|space)s/)?{REPO}"
 ROUTES = [
+    *openid.ROUTES,
+    (rf"{API}/secrets", Handler.secret),
     ("/api/repos/create", Handler.create),
     ("/api/validate-yaml", lambda self: self.reply({"errors": [], "warnings": []})),
     ("/api/whoami-v2", lambda self: self.reply({"name": USER, "type": "user"})),

@@ -1,8 +1,22 @@
 """Finding things on the app's page."""
 
+from benchmarks.browser import clip_on_screen
+
 
 def part(page, name):
     return page.locator(f"[data-id={name}]")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def press(page, key):
+    """Answer the clip on screen, and return its id."""
+    clip = clip_on_screen(page)
+    page.keyboard.press(key)
+    clip_on_screen(page, other_than=clip)
+    return clip
 
 
 def settle(page):

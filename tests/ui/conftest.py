@@ -51,17 +51,30 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium):
-    """It fails its test on a script error, or if it asks another host for anything."""
-    faults = []
-    with chromium.new_context(viewport={"width": 1280, "height": 640}) as context:
+def new_page(chromium):
+    """Each is another person's browser. A script error fails the test, and so does asking another host for anything."""
+    faults, contexts = [], []
+
+    def opened(*, https=False):
+        # A Space's front door adds this header, which the relay before a test's Space cannot.
+        options = {"ignore_https_errors": True, "extra_http_headers": {"X-Forwarded-Proto": "https"}} if https else {}
+        contexts.append(context := chromium.new_context(viewport={"width": 1280, "height": 640}, **options))
         context.set_default_timeout(60_000)
         context.route(
             lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
             lambda route: faults.append(route.request.url) or route.abort(),
         )
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: dialog.accept())
-        yield opened
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: dialog.accept())
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
     assert not faults
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -69,6 +69,8 @@ def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
     page.get_by_role("button", name="Export the labels").last.click()
     with page.expect_download() as download:
         page.locator("#download a").click()
+    page.get_by_role("button", name="Show what would leave").click()
+    expect(page.locator("#release")).to_contain_text("3,000 clips")
     for kind in ("model", "dataset"):
         page.get_by_label(f"{kind.title()} repo").fill("me/by-browser")
         page.get_by_role("button", name=f"Push the {kind}").click()

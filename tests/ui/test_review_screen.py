@@ -3,18 +3,10 @@ from playwright.sync_api import expect
 
 import spectro
 from benchmarks.browser import clip_on_screen
-from tests.support.pages import open_tab, part
+from tests.support.pages import open_tab, part, press
 from tests.support.sounds import QUICK, review, truth
 
 KEYS = {"low": "1", "high": "2"}
-
-
-def press(page, key):
-    """Answer the clip on screen, and return its id."""
-    clip = clip_on_screen(page)
-    page.keyboard.press(key)
-    clip_on_screen(page, other_than=clip)
-    return clip
 
 
 def answers(page, project):

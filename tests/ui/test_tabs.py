@@ -9,12 +9,8 @@ from playwright.sync_api import expect
 import spectro
 from benchmarks.browser import clip_on_screen
 from spectro.audio.decode import Sound
-from tests.support.pages import open_tab, settle
+from tests.support.pages import button, open_tab, settle
 from tests.support.sounds import PITCHES, RATE, beep, beeps, review, write
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def choose(page, label, option):

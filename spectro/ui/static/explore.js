@@ -7,6 +7,7 @@ async function call(name, fields) {
   const reply = (await server.explore({ project, name, ...fields }).catch(() => undefined)) ?? { error: "spectro does not answer, so nothing was saved." };
   if (name !== "media" || reply.error) setText(ui.notice, reply.error ?? "");
   ui.notice.hidden = !ui.notice.textContent;
+  if (reply.event) dispatchEvent(new CustomEvent("spectro:keep", { detail: reply.event })); // The review screen's outbox takes it.
   return reply.error ? null : reply;
 }
 

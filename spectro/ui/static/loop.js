@@ -42,9 +42,9 @@ class Loop {
       classes,
       suggested: card.blind ? [] : card.suggested,
       confidence: card.blind ? null : card.confidence,
-      reason: this.revisiting ? "correction" : card.reason,
+      reason: this.revisiting && card.reason !== "decision" ? "correction" : card.reason,
       took_s: Math.round(performance.now() - this.shownAt) / 1000,
-    });
+    }, Object.fromEntries(this.state.classes.filter(({ id }) => classes.includes(id)).map(({ id, name }) => [id, name])));
     this.picked = [];
     this.history.push({ id: event.id, answer, classes: event.classes, card });
     this.resume();
@@ -132,20 +132,21 @@ class Loop {
     const { focus } = this;
     const events = [...this.outbox.events];
     const showing = [this.current, this.interrupted].filter(Boolean).map((card) => card.id);
-    const request = { page: this.page, events, showing, holding: this.queue.map((card) => card.id), focus };
+    const request = { page: this.page, events, classes: this.outbox.classes, showing, holding: this.queue.map((card) => card.id), focus };
     const timeout = new Promise((resolve) => setTimeout(resolve, Loop.TIMEOUT_MS));
     const reply = await Promise.race([this.call("exchange", request), timeout]);
     this.syncing = false;
     this.online = Boolean(reply?.saved);
-    this.problem = reply ? (reply.error ?? reply.problem) : "spectro does not answer. Your answers are kept in this browser, and are sent when it is back.";
+    this.problem = reply ? (reply.error ?? reply.problem) : `${this.signedOut ? "Your sign-in has ended: reload the page." : "spectro does not answer."} Your answers are kept in this browser, and are sent later.`;
+    if (!reply) fetch("gradio_api/app_id").then(({ status }) => (this.signedOut = status === 401), () => {});
     if (this.online) this.take(reply, focus === this.focus);
     this.render();
-    const wait = !this.online ? Loop.POLL_MS : this.again ? 0 : events.length ? Loop.AFTER_ANSWER_MS : Loop.POLL_MS;
+    const wait = !this.online ? Loop.POLL_MS : this.again || this.outbox.events.length ? 0 : events.length ? Loop.AFTER_ANSWER_MS : Loop.POLL_MS;
     this.timer = setTimeout(() => this.sync(), wait);
   }
 
   take(reply, sameFocus) {
-    this.outbox.forget(reply.saved);
+    this.outbox.settle(reply);
     const unsent = this.outbox.events.map((event) => event.id);
     const settled = !unsent.length;
     this.history = [...reply.history, ...this.history.filter((entry) => unsent.includes(entry.id))];
@@ -159,7 +160,7 @@ class Loop {
     this.queue = [...reply.queue, ...reserve].filter((card) => !seen.has(card.id) && seen.add(card.id)).slice(0, 12);
     const finished = reply.standing.phase === "done" && !reply.queue.length && settled;
     if (finished) this.interrupted = null;
-    if (finished && this.current?.reason !== "test" && this.current && !this.revisiting) this.show(null);
+    if (finished && this.current && !["test", "second", "decision"].includes(this.current.reason) && !this.revisiting) this.show(null);
     else if (!this.current && this.queue.length) this.show(this.takeNext());
     for (const card of [this.current, ...this.queue.slice(0, 6)].filter(Boolean)) this.fetch(card.id);
     const wanted = new Set([this.current, this.interrupted, ...this.queue, ...this.history.slice(-5).map((entry) => entry.card)].map((card) => card?.id));

@@ -17,9 +17,14 @@ async function start() {
 
   const render = () => drawScreen(ui, loop);
   const stage = new Stage(ui.canvas, ui.playhead, render);
-  const loop = new Loop({ call, outbox: new Outbox(about.id), stage, render });
+  const loop = new Loop({ call, outbox: new Outbox(about.id, about.reviewer), stage, render });
+  loop.use = about.use;
+  ui.screen.classList.toggle("rv-member", !about.leads);
+  if (about.use === "visitors") ui.order.querySelector("[value=disputes]").remove();
+  addEventListener("spectro:keep", ({ detail }) => loop.outbox.add(detail));
+  addEventListener("beforeunload", (event) => loop.state?.hub?.fault && loop.outbox.entries.length && event.preventDefault());
   connectKeys(loop, connectAnswers(loop));
-  connectFocus(loop, new Map(about.fields));
+  connectFocus(loop, about.fields);
   connectView(loop);
   ui.several.checked = loop.several = about.multi_label;
   ui.several.onchange = () => {
@@ -111,12 +116,12 @@ function connectKeys(loop, commands) {
 }
 
 function connectFocus(loop, fields) {
-  ui.field.append(new Option("Any field", ""), ...[...fields.keys()].map((name) => new Option(name, name)));
-  ui.field.hidden = ui.value.hidden = !fields.size;
+  ui.field.append(new Option("Any field", ""), ...fields.map((name) => new Option(name, name)));
+  ui.field.hidden = ui.value.hidden = !fields.length;
   let testsUntil = Infinity;
   let like = null;
-  const apply = () => {
-    const values = fields.get(ui.field.value) ?? [];
+  const apply = async () => {
+    const values = (ui.field.value && (await call("values", { field: ui.field.value }))?.values) || [];
     fill(ui.value, values, () => values.map((value) => new Option(value, value)));
     const range = [(ui.low.value || 0) / 100, (ui.high.value || 100) / 100];
     const focus = {
@@ -142,8 +147,8 @@ function connectFocus(loop, fields) {
     loop.sync();
   };
   ui.focus.addEventListener("change", apply);
-  window.addEventListener("spectro:test", () => {
-    setOrder("test");
+  addEventListener("spectro:order", ({ detail }) => {
+    setOrder(detail);
     openTab("Review");
   });
   setInterval(() => loop.state?.standing.answered >= testsUntil && setOrder(""), 200);

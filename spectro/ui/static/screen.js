@@ -4,7 +4,7 @@ const REASONS = {
   random: "Random", filtered: "Random", doubt: "Least sure", novel: "Unlike the others", disagreement: "The learners disagree",
   "doubtful-label": "Doubtful label", silent: "May be silent", outlier: "May be broken", "like-broken": "May be broken",
   group: "Spot check", "second-look": "Spot check", skipped: "Skipped before", undone: "Undone", audit: "Audit", test: "Test clip",
-  alike: "Most alike", rare: "May be a rare class", rejected: "Rejected in a grid",
+  alike: "Most alike", rare: "May be a rare class", rejected: "Rejected in a grid", second: "Shared clip", decision: "Dispute",
 };
 
 function drawScreen(ui, loop) {
@@ -12,6 +12,7 @@ function drawScreen(ui, loop) {
   const nameOf = (ids) => loop.state.classes.filter((entry) => ids.includes(entry.id)).map((entry) => entry.name).join("; ");
   drawClip(ui, loop, nameOf);
   drawHistory(ui, loop, nameOf);
+  drawSaving(ui, loop);
   drawStanding(ui, loop);
   drawCertificate(ui, loop);
 }
@@ -33,14 +34,15 @@ function drawClip(ui, loop, nameOf) {
 
   const failed = card && loop.media.get(card.id)?.error;
   const empty = !card && loop.online && !loop.outbox.events.length && !loop.syncing && state.standing.phase !== "done";
-  const message = failed ? `${failed} Mark it as broken, or skip it.` : empty ? "No clip is left for this choice under “Which clips”." : "";
+  const message = failed ? `${failed} Mark it as broken, or skip it.` : empty ? `No ${loop.focus.order === "disputes" ? "dispute is left. Choose another order" : "clip is left for this choice"} under “Which clips”.` : "";
   setText(ui.message, message || (media && stage.muted ? "Press Space to turn the sound on" : ""));
   ui.message.hidden = !ui.message.textContent;
 
   const suggested = shown && !blind && nameOf(card.suggested);
   const imported = shown && !blind && nameOf(card.imported);
   const sureness = card?.confidence === null ? "from another model" : card?.calibrated ? `${Math.min(Math.round(100 * card.confidence), 99)}% sure` : "too early to say how sure";
-  const hint = !shown ? "" : blind ? "No hints here: label what you hear." : "No suggestion yet: label what you hear.";
+  const said = card?.answers.map(([reviewer, answer]) => `${reviewer}: ${answer}`).join("  ·  ");
+  const hint = !shown ? "" : said ? `${said}. Your answer decides.` : blind ? "No hints here: label what you hear." : "No suggestion yet: label what you hear.";
   fill(ui.suggestion, [suggested, imported, sureness, hint, loop.explained], () => [
     ...(imported ? ["Labelled ", make("strong", imported), " so far. "] : []),
     ...(suggested ? ["Suggestion: ", make("strong", suggested), make("span", ` ${sureness}`, { className: "sp-muted" })] : [make("span", hint, { className: "sp-muted" })]),
@@ -86,9 +88,20 @@ function drawHistory(ui, loop, nameOf) {
     entries.map(({ card, text }) => make("button", text, { className: card.id === marked ? "rv-marked" : "", onclick: () => loop.revisit(card) })),
   );
   ui.undo.disabled = !entries.length;
-  const unsaved = loop.outbox.events.length;
-  setText(ui.saved, !unsaved ? "All saved" : loop.online ? "Saving…" : `${unsaved} not saved yet`);
-  ui.saved.className = loop.online ? "sp-muted" : "rv-unsaved";
+}
+
+function drawSaving(ui, loop) {
+  const { hub } = loop.state;
+  const [unsent, kept] = [loop.outbox.events.length, loop.outbox.entries.length];
+  const stored = !hub ? "All saved" : kept ? `${kept} on the server, not yet on the Hub` : "All saved on the Hub";
+  setText(ui.saved, !loop.online && kept ? `${kept} not saved yet` : unsent ? "Saving…" : stored);
+  ui.saved.className = loop.online && !hub?.fault ? "sp-muted" : "rv-unsaved";
+  const onHub = hub?.fault
+    ? `Saving to the Hub failed, and will be tried again. ${hub.fault} Until then this browser keeps your answers.`
+    : `Answers go to this server at once, and soon after to ${hub?.repo} on the Hub. Until then this browser keeps them.`;
+  setText(ui.where, hub ? onHub : loop.use === "visitors" ? "This server keeps your project only for a while. Download it on the Export tab." : "");
+  ui.where.hidden = !ui.where.textContent;
+  ui.where.className = hub?.fault ? "rv-unsaved" : "sp-muted";
 }
 
 function drawStanding(ui, loop) {
@@ -103,7 +116,8 @@ function drawStanding(ui, loop) {
   const left = standing.labels_left ?? Math.min(standing.clips, 250);
   ui.progress.value = standing.phase === "done" ? 1 : standing.answered / (standing.answered + left + 1);
   const earlier = standing.certificate && standing.phase !== "done" ? [`The certificate at ${standing.certificate.percent} still stands.`] : [];
-  const lines = [...standing.lines, ...earlier];
+  const { disputes } = loop.state;
+  const lines = [...standing.lines, ...earlier, ...(disputes ? [`Disputes that wait for a decision: ${disputes}.`] : [])];
   fill(ui.lines, lines, () => lines.map((line) => make("p", line)));
   ui.offer.hidden = !standing.offer;
   if (standing.offer) {
