@@ -28,7 +28,9 @@ AudioBufferSourceNode.prototype.start = function () {
 
 
 def chromium(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+    """It reaches nothing but loopback."""
+    options = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
 
 
 def free_port() -> int:

@@ -56,9 +56,8 @@ def main() -> None:
             waits = [wait for page in pages for _, wait in page.evaluate("waits")]
         finally:
             server.terminate()
-    print(
-        f"Key to next clip, {len(waits):,} presses: median {np.median(waits):.0f} ms, p95 {np.quantile(waits, 0.95):.0f} ms"
-    )
+    median, high = np.quantile(waits, [0.5, 0.95])
+    print(f"Key to next clip, {len(waits):,} presses (target: p95 50 ms): median {median:.0f} ms, p95 {high:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
@@ -41,6 +43,7 @@ def pytest_sessionfinish(session):
 def hub(monkeypatch):
     monkeypatch.setattr("datasets.config.USE_PARQUET_EXPORT", False)
     monkeypatch.setattr("spectro.hub.commit.RETRY_WAITS_S", (0.01, 0.01))
+    monkeypatch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(**vars(time) | {"sleep": lambda s: None}))
     HUB.faults.clear()
     HUB.downloads.clear()
     HUB.requests.clear()

@@ -6,6 +6,7 @@ It is a betting martingale for sampling without replacement, after Waudby-Smith 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import repeat
 from typing import Literal
 
@@ -54,6 +55,7 @@ def run_test(mismatches: Iterable[bool], *, pool_size: int, budget: int, stake: 
     return Standing(None, draws, stake * lowest)
 
 
+@lru_cache(maxsize=64)
 def clean_draws(*, pool_size: int, budget: int, stake: float = FIRST_STAKE) -> int:
     """How long an audit without a mismatch takes."""
     return run_test(repeat(False), pool_size=pool_size, budget=budget, stake=stake).draws

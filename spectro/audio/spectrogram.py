@@ -51,17 +51,18 @@ class Spectrogram(torch.nn.Module):
     def power(self, samples: torch.Tensor) -> torch.Tensor:
         sizes = self.settings.fft_size, self.settings.hop_size, self.settings.window_size
         spectrum = torch.stft(samples, *sizes, window=self.window, pad_mode="constant", return_complex=True)
-        power = spectrum.real.square() + spectrum.imag.square()
+        parts = torch.view_as_real(spectrum).square_()
+        power = parts[..., 0] + parts[..., 1]
         return power if self.filters is None else self.filters @ power
 
     def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        decibels = 10 * self.power(samples).clamp_min(1e-10).log10()
-        return decibels.maximum(decibels.amax(dim=(-2, -1), keepdim=True) - self.settings.range_db)
+        decibels = self.power(samples).clamp_min_(1e-10).log10_().mul_(10)
+        return decibels.clamp_min_(decibels.amax(dim=(-2, -1), keepdim=True) - self.settings.range_db)
 
     def relative(self, samples: torch.Tensor) -> torch.Tensor:
         """Scaled so that each peak is 1, and `range_db` below it is 0."""
         decibels = self(samples)
-        return 1 + (decibels - decibels.amax(dim=(-2, -1), keepdim=True)) / self.settings.range_db
+        return decibels.sub_(decibels.amax(dim=(-2, -1), keepdim=True)).div_(self.settings.range_db).add_(1)
 
 
 @cache

@@ -84,7 +84,7 @@ class Repo:
     def call(self, request: Callable[[], Result]) -> Result:
         """Wait and try again after a rate limit, a server error or a broken connection."""
         with hub_errors(self.name):
-            for wait_s in RETRY_WAITS_S * self.patient:
+            for wait_s in RETRY_WAITS_S if self.patient else ():
                 try:
                     return request()
                 except (errors.HTTPError, RuntimeError) as error:

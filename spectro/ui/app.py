@@ -35,13 +35,11 @@ def _project_tabs(workspace: Workspace, page: gr.Blocks, tabs: gr.Tabs, source: 
             open_tab.build(workspace, page, source)
     with gr.Tab("Review", id="review", render_children=True):
         review_tab.build(workspace)
-    with gr.Tab("Explore", id="explore") as explore:
+    with gr.Tab("Explore", id="explore"):
         explore_tab.build(workspace)
-    for_leads = [explore]
     if use != "visitors":
         with gr.Tab("Team", id="team") as team:
             team_tab.build(workspace, team)
-        for_leads.append(team)
     with gr.Tab("Model", id="model") as training:
         timer = model_tab.build(workspace, training)
     with gr.Tab("Export", id="export") as export:
@@ -50,18 +48,17 @@ def _project_tabs(workspace: Workspace, page: gr.Blocks, tabs: gr.Tabs, source: 
         predict_tab.build(workspace)
     with gr.Tab("Project", id="project") as managing:
         project_tab.build(workspace, managing)
-    for_leads += [training, export, managing]
 
     def arrive(request: gr.Request) -> Any:
         """A corpus whose labels are all known opens at training."""
         if not caller_of(request).seat.leads:
-            return {tab: gr.update(visible=False) for tab in for_leads}
+            return gr.skip()
         with suppress(SpectroError):
             known = bool(workspace.of(request).session.review.labels().known.all())
             return {tabs: gr.Tabs(selected="model" if known else "review"), timer: gr.Timer(active=known)}
         return gr.skip()
 
-    page.load(arrive, None, [tabs, timer, *for_leads], **QUIET)
+    page.load(arrive, None, [tabs, timer], **QUIET)
     for tab in tabs.children:
         tab.select(lambda on=tab is training: gr.Timer(active=on), None, timer, **QUIET)
 

@@ -105,15 +105,16 @@ def _picture(sound: Sound, top_hz: float, view: View) -> bytes:
     samples: Floats = normalise(np.pad(sound.at(rate), (0, 1)))[0]
     # A window longer than an eighth of the clip would smear it all.
     window = max(min(round(_WINDOW_CYCLES[view.kind] * 2 * _ROWS), len(samples) // 8), 32)
-    hop = max(min(len(samples) // _COLUMNS, window), 1)
+    hop = max(min(len(samples) // _COLUMNS, window), window // 8, 1)  # Closer frames would show nothing more.
     settings = SpectrogramSettings(rate, max(2 * _ROWS, window), window, hop, range_db=view.range_db)
     levels = Spectrogram(settings).relative(torch.from_numpy(samples))
     if levels.shape[1] > 2 * _COLUMNS:  # The loudest of each few frames, so that a short call stays visible.
         levels = torch.nn.functional.adaptive_max_pool1d(levels, 2 * _COLUMNS)
+    floor = 0.0
     if view.range_db <= View.range_db:  # Where noise fills the range, its quietest quarter is black instead.
         floor = min(float(np.quantile(levels.numpy()[::4, ::4], 0.25)), 0.65)
-        levels = ((levels - floor) / (1 - floor)).clamp_min(0)
-    image = Image.fromarray((levels.flip(0) * 255 * bool(samples.any())).byte().numpy())
+    shades = levels.sub_(floor).clamp_min_(0).mul_(255 * bool(samples.any()) / (1 - floor)).byte()
+    image = Image.fromarray(np.ascontiguousarray(shades.numpy()[::-1]))
     image.putpalette(_palette())
     return _png(image)
 

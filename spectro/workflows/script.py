@@ -100,6 +100,8 @@ class Script:
             took_s=round(time.monotonic() - since, 3) if handed else None,
         )
         answers.record(self._store, answer)
+        if handed:
+            self._review.leases.hold(reviewer, [], active=True)
 
     def undo(self, reviewer: str) -> Clip | None:
         if not (answer := answers.undo_last(self._store, reviewer)):

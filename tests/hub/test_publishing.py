@@ -1,4 +1,8 @@
 import io
+import os
+import re
+import shutil
+import subprocess
 
 import datasets
 import huggingface_hub
@@ -8,9 +12,11 @@ import pytest
 import soundfile
 
 import spectro
-from spectro.errors import HubError
+from spectro.errors import HubError, SourceError
+from tests.support.commands import attempt, run
 from tests.support.hub import READ_ONLY_TOKEN
-from tests.support.sounds import QUICK, RATE, beep, review
+from tests.support.sounds import QUICK, RATE, beep, beeps, review, truth
+from tests.support.space import python_without_spectro
 
 
 def pulled(name):
@@ -130,3 +136,119 @@ def test_a_lasting_fault_leaves_the_last_revision_whole(trained, hub):
     with pytest.raises(HubError, match=r"500.*Try again"):
         trained.push_model("me/stuck")
     assert hub.repos["model", "me/stuck"].files == before
+
+
+def test_what_is_shown_first_is_what_leaves(project, hub):
+    for name in ("ann", "ben"):
+        project.label(project.table().clip_id[0], "low", reviewer=name)
+    options = (
+        "push",
+        project.folder,
+        "--dataset",
+        "me/bare-shown",
+        "--labels-only",
+        "--field",
+        "take",
+        "--credit",
+        "<b>Us",
+    )
+    printed = run(*options, "--dry-run")
+    for line in ("Sound: None: labels only", "go along: take", "stay here: file, speaker, said", "Reviewers: No names"):
+        assert line in printed
+    assert ("dataset", "me/bare-shown") not in hub.repos
+    run(*options)
+    rows = datasets.concatenate_datasets(list(datasets.load_dataset("me/bare-shown").values()))
+    assert rows.column_names == project.release(audio=False, fields=["take"]).columns
+    assert rows.column_names[-5:] == ["start_s", "duration_s", "take", "answer_of_1", "answer_of_2"]
+    card = hub.repos["dataset", "me/bare-shown"].files["README.md"].decode()
+    assert all(text in card for text in ("without the sound", "Krippendorff", "&lt;b&gt;Us"))
+    assert not re.search(r"\b(ann|ben)\b", card)
+    assert project.release(names=True).columns[-2:] == ["answer_of_ann", "answer_of_ben"]
+
+
+def test_labels_alone_go_back_into_their_project_or_onto_their_audio(project, embedded, corpus, hub, tmp_path):
+    review(project, 12)
+    project.push_dataset("me/bare", audio=False)
+    project.push_dataset("me/named", audio=False, fields=["file"])
+    copy = spectro.open(shutil.copytree(embedded, tmp_path / "copy"))
+    assert copy.import_labels("me/bare") == 200
+    before = project.table().set_index("clip_id").sort_index()
+    for opened in (copy, spectro.create(tmp_path / "new", "me/named", audio_folder=corpus, **QUICK)):
+        after = opened.table().set_index("clip_id").sort_index()
+        assert after.label.equals(before.label)
+        assert after.label_source.equals(before.label_source.replace("human", "imported"))
+    with pytest.raises(SourceError, match="has labels only"):
+        spectro.create(tmp_path / "nothing", "me/bare")
+
+
+def test_a_fresh_environment_pulls_the_same_predictions_and_labels(project, brief, hub, corpus, tmp_path):
+    review(project, 12)
+    project.train(brief)
+    project.push_dataset("me/fresh")
+    project.push_model("me/fresh")
+    assert "(https://huggingface.co/datasets/me/fresh)" in hub.repos["model", "me/fresh"].files["README.md"].decode()
+    run("deploy", "me/fresh")  # Its repo is the code alone, without the checkout.
+    for name, content in hub.repos["space", "me/fresh"].files.items():
+        (tmp_path / "fresh" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "fresh" / name).write_bytes(content)
+    script = f"""import datasets, spectro
+datasets.config.USE_PARQUET_EXPORT = False
+spectro.load_model("me/fresh").predict({str(corpus)!r}).to_parquet("predicted")
+spectro.create("again", "me/fresh", encoder="builtin").table().to_parquet("labels")"""
+    variables = os.environ | dict.fromkeys(("HF_HOME", "HF_HUB_CACHE"), str(tmp_path / "home"))
+    subprocess.run(
+        [python_without_spectro(tmp_path / "python"), "-c", script], cwd=tmp_path / "fresh", env=variables, check=True
+    )
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "fresh/predicted"), project.model().predict(corpus))
+    after = pd.read_parquet(tmp_path / "fresh/labels")
+    before = project.table().set_index("clip_id").loc[after.file.str.removesuffix(".flac")]
+    assert after.label.tolist() == before.label.tolist()
+    assert (after.label_source == "model").tolist() == (before.label_source == "model").tolist()
+
+
+def test_a_pulled_model_suggests_labels_that_stay_a_models(trained, hub, tmp_path):
+    trained.push_model("me/helper")
+    project = spectro.create(tmp_path / "new", beeps(tmp_path / "in", 10), suggest_from="me/helper", **QUICK)
+    table, clip = project.table(), project.next_clip()
+    assert (table.label == table.file.map(truth)).all()
+    assert (set(table.label_source), project.classes, clip.suggestion) == ({"model"}, ["low", "high"], truth(clip.file))
+    other = spectro.create(tmp_path / "other", tmp_path / "in", classes=["a", "b"], **QUICK)
+    assert "not among the project's" in attempt("suggest", other.folder, "me/helper")
+
+
+def test_another_projects_repo_is_only_replaced_when_asked(project, trained, hub):
+    trained.push_dataset("me/ours")
+    before = hub.repos["dataset", "me/ours"].files
+    with pytest.raises(HubError, match="did not push"):
+        project.push_dataset("me/ours")
+    assert hub.repos["dataset", "me/ours"].files == before
+    project.push_dataset("me/ours", replace=True)
+    assert hub.repos["dataset", "me/ours"].files != before
+
+
+def test_shards_leave_one_at_a_time_and_a_broken_upload_leaves_the_last_revision(project, hub, monkeypatch):
+    project.push_dataset("me/shards")
+    repo, on_disk = hub.repos["dataset", "me/shards"], []
+    before = repo.files
+    monkeypatch.setattr("spectro.hub.shards.SHARD_BYTES", 400_000)
+
+    def progress(done, total):
+        on_disk.append(len(list(project.folder.glob(".draft-*/*.parquet"))))
+        hub.faults += [("/objects/batch", "cut")] * 20 * (done == 120 and len(on_disk) <= total)
+
+    with pytest.raises(HubError, match="cannot be reached"):
+        project.push_dataset("me/shards", progress=progress)
+    assert repo.files == before
+    hub.faults[:] = [("/commit/", "mute")]
+    project.push_dataset("me/shards", progress=progress)
+    assert (max(on_disk), sum(map(len, pulled("me/shards").values()))) == (1, 200)
+    assert len(repo.files) > 5
+
+
+@pytest.mark.parametrize("pattern", ["{hub}/bait.parquet", "{folder}/*.parquet", "../*.parquet"])
+def test_a_datasets_card_cannot_point_outside_its_repo(hub, tmp_path, pattern):
+    card = f"---\nconfigs:\n- config_name: default\n  data_files: {pattern.format(hub=hub.url, folder=tmp_path)}\n---\n"
+    hub.put("dataset", "lab/pointer", {"README.md": card.encode(), "a.parquet": b""})
+    with pytest.raises(SourceError, match="outside its own repo"):
+        spectro.create(tmp_path / "p", "lab/pointer")
+    assert not any("bait" in path for path, _ in hub.requests)

@@ -195,9 +195,8 @@ def test_a_visitors_limits_are_stated_and_kept(arrive, space, tmp_path):
     page = arrive()
     expect(page.locator("#terms")).to_contain_text("5,000 clips")
     with zipfile.ZipFile(tmp_path / "huge.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("a.wav", "w") as member:
-            for _ in range(601):
-                member.write(bytes(10**6))
+        for number in range(61):
+            archive.writestr(f"{number}.wav", bytes(10**7))
     own = Caller(page.context, space.url)
     label = "Recordings or a zip, with a table if you have one"
     assert (

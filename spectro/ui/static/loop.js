@@ -2,6 +2,7 @@
 class Loop {
   static POLL_MS = 700;
   static AFTER_ANSWER_MS = 120;
+  static RESERVE = 6;
   static TIMEOUT_MS = 15000;
 
   constructor({ call, outbox, stage, render }) {
@@ -162,7 +163,10 @@ class Loop {
     if (finished) this.interrupted = null;
     if (finished && this.current && !["test", "second", "decision"].includes(this.current.reason) && !this.revisiting) this.show(null);
     else if (!this.current && this.queue.length) this.show(this.takeNext());
-    for (const card of [this.current, ...this.queue.slice(0, 6)].filter(Boolean)) this.fetch(card.id);
+    // Each ranking has other favourites. Only the very best are worth loading while the reserve is full.
+    const loaded = () => this.queue.filter((card) => this.media.has(card.id)).length;
+    if (this.current) this.fetch(this.current.id);
+    this.queue.slice(0, Loop.RESERVE).forEach((card, place) => (!place || card.reason === "audit" || loaded() < Loop.RESERVE) && this.fetch(card.id));
     const wanted = new Set([this.current, this.interrupted, ...this.queue, ...this.history.slice(-5).map((entry) => entry.card)].map((card) => card?.id));
     for (const id of this.media.keys()) if (this.media.size > 30 && !wanted.has(id)) this.media.delete(id);
   }

@@ -19,7 +19,7 @@ async function start() {
   const stage = new Stage(ui.canvas, ui.playhead, render);
   const loop = new Loop({ call, outbox: new Outbox(about.id, about.reviewer), stage, render });
   loop.use = about.use;
-  ui.screen.classList.toggle("rv-member", !about.leads);
+  document.querySelector("#tabs").classList.toggle("rv-member", !about.leads);
   if (about.use === "visitors") ui.order.querySelector("[value=disputes]").remove();
   addEventListener("spectro:keep", ({ detail }) => loop.outbox.add(detail));
   addEventListener("beforeunload", (event) => loop.state?.hub?.fault && loop.outbox.entries.length && event.preventDefault());

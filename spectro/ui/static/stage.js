@@ -6,7 +6,10 @@ class Stage {
     Object.assign(this, { canvas, playhead, sound: new AudioContext() });
     this.gain = this.sound.createGain();
     this.gain.connect(this.sound.destination);
-    this.sound.onstatechange = onSoundAllowed;
+    this.sound.onstatechange = () => {
+      this.follow();
+      onSoundAllowed?.();
+    };
     new ResizeObserver(() => this.draw()).observe(canvas);
     canvas.addEventListener("click", () => this.play());
     canvas.addEventListener("wheel", (event) => this.zoom(event), { passive: false });
@@ -40,22 +43,25 @@ class Stage {
   play() {
     this.source?.stop();
     this.source = null;
-    this.playhead.hidden = true;
+    this.follow();
     if (!this.media || !this.canvas.offsetParent) return;
     this.sound.resume();
     const source = (this.source = new AudioBufferSourceNode(this.sound, { buffer: this.media.buffer }));
     source.connect(this.gain);
     source.start();
-    const began = this.sound.currentTime;
-    const follow = () => {
-      if (source !== this.source) return;
-      const played = (this.sound.currentTime - began) * this.media.speed;
-      const time = this.card.start_s + played;
-      this.playhead.hidden = time < this.span[0] || time > Math.min(this.span[1], this.card.start_s + this.card.duration_s);
-      this.playhead.style.transform = `translateX(${this.x(time)}px)`;
-      if (played <= this.card.duration_s) requestAnimationFrame(follow);
-    };
-    follow();
+    this.began = this.sound.currentTime;
+    this.follow();
+  }
+
+  // One animation that the browser runs by itself, so that no script runs for each frame.
+  follow() {
+    this.motion?.cancel();
+    if (!this.source || this.muted) return;
+    const { card, span, media } = this;
+    const [from, to] = [Math.max(card.start_s, span[0]), Math.min(card.start_s + card.duration_s, span[1])];
+    const delay = 1000 * ((from - card.start_s) / media.speed - (this.sound.currentTime - this.began));
+    const frames = [from, to].map((time) => ({ transform: `translateX(${this.x(time)}px)`, opacity: 1 }));
+    if (to > from) this.motion = this.playhead.animate(frames, { delay, duration: (1000 * (to - from)) / media.speed });
   }
 
   zoom(event) {
@@ -66,6 +72,7 @@ class Stage {
     const factor = Math.max(Math.exp(event.deltaY / 500), (this.media.end_s - this.media.start_s) / 16 / (to - from));
     this.span = [Math.max(at - (at - from) * factor, this.media.start_s), Math.min(at + (to - at) * factor, this.media.end_s)];
     this.draw();
+    this.follow();
   }
 
   x(time) {
