@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
-from spectro.active.space import Features
 from spectro.arrays import Floats, Ints
 from spectro.audio.decode import Sound
 from spectro.corpus.cutting import Arrangement
@@ -45,9 +44,9 @@ def made_up_embeddings(apparent: Ints, *, spread: float, random: np.random.Gener
         size=(len(apparent), 16)
     )
     views = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)[:, None]
-    ready = np.ones(len(apparent), bool)
+    clips = len(apparent)
     return Embeddings(
-        Features(views, np.zeros(len(apparent))), np.tile([-6.0, 30.0, 0, -40], (len(apparent), 1)), ready, ~ready
+        views, np.zeros(clips), np.tile([-6.0, 30.0, 0, -40], (clips, 1)), np.arange(clips), np.zeros(clips, bool)
     )
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 import soundfile
 
 from spectro.arrays import Floats
-from spectro.audio.decode import Sound, Span, read
+from spectro.audio.decode import Sound, read
+from spectro.audio.span import Span
 
 BROKEN = "(broken)"
 

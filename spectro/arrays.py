@@ -1,7 +1,7 @@
 """Names for the array types in signatures, and for dictionaries of arrays."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
+
+
+class Views(Protocol):
+    """(clips, views, size): an array, or something that reads the rows that it is asked for."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: Ints, /) -> Floats: ...
+
 
 _Array = TypeVar("_Array")
 

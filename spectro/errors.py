@@ -28,6 +28,13 @@ class AnswerError(ProjectError):
     """An answer can never be stored, however often it is sent."""
 
 
+class CacheError(ProjectError):
+    """Cached embeddings turned out damaged. Whoever catches this makes them again."""
+
+    def __str__(self) -> str:
+        return "The cached embeddings are damaged. Delete the project's cache folder, and they are made again."
+
+
 class EncoderError(SpectroError):
     """A pretrained encoder cannot be loaded."""
 

@@ -1,4 +1,4 @@
-"""The one object that the app, the command line and scripts use."""
+"""The one object that the app, the command line and scripts use. Slow imports wait until they are needed."""
 
 import os
 import threading
@@ -6,16 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from spectro.corpus.cutting import Arrangement
 from spectro.corpus.listing import SourceOptions
-from spectro.corpus.sources import Source, as_path, hub_repo
+from spectro.files import as_path
 from spectro.hub_access import Token
 from spectro.store.events import new_id
 from spectro.store.store import Store
-from spectro.workflows import auditing, classes, editing, exploring, opening, results, team
+from spectro.workflows import auditing, classes, exploring, results, team
 from spectro.workflows.certificate import Certificate
 from spectro.workflows.outlook import Outlook, outlook
-from spectro.workflows.provenance import write_card_text
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
 from spectro.workflows.script import Script
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from model_card.facts import Estimate
+    from spectro.corpus.sources import Source
     from spectro.models.model import Model
     from spectro.workflows.dataset_release import Release
     from spectro.workflows.reporting import Report
@@ -34,7 +33,7 @@ PathLike = str | os.PathLike[str]
 
 def create(
     folder: PathLike,
-    source: Source,
+    source: "Source",
     *,
     classes: Sequence[str] | None = None,
     pattern: str | None = None,
@@ -66,6 +65,9 @@ def create(
     suggest_from: PathLike | None = None,
 ) -> "Project":
     """Make a project in a new folder. docs/python.md explains each option."""
+    from spectro.corpus.cutting import Arrangement
+    from spectro.workflows import opening
+
     model = None
     if suggest_from:
         from spectro.models.model import load_model
@@ -102,6 +104,7 @@ def open(folder: PathLike) -> "Project":
 
 def restore(folder: PathLike, source: PathLike, *, token: Token = None) -> "Project":
     """Make a project in a new folder from a zip that `pack` wrote, or from a team's repo on the Hub."""
+    from spectro.corpus.sources import hub_repo
     from spectro.workflows import packing
 
     if repo := hub_repo(os.fspath(source)):
@@ -149,9 +152,9 @@ class Project:
     def classes(self) -> list[str]:
         return list(self._review.labels().class_names)
 
-    def embed(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
-        """Do now what the first `next_clip` would wait for."""
-        self._script.embed(progress)
+    def embed(self, progress: Callable[[int, int], None] = lambda done, total: None, *, ray: str | None = None) -> None:
+        """Do now what the first `next_clip` would wait for. `ray` is the address of a cluster to do it on."""
+        self._script.embed(progress, ray=ray)
 
     def next_clip(
         self,
@@ -220,13 +223,17 @@ class Project:
 
     def relocate(self, folder: PathLike) -> None:
         """Say where the recordings have been moved to."""
+        from spectro.workflows import editing
+
         editing.relocate(self._store, as_path(folder))
         self._review.readable = ~self._review.labels().uncovered
         if self._script.session and not self._review.embeddings:
             self._script.session.embed_again(builtin=False)
 
-    def add(self, source: Source, *, labels: str = "check") -> int:
+    def add(self, source: "Source", *, labels: str = "check") -> int:
         """Add a source's recordings, cut as the first were. Returns how many clips are new."""
+        from spectro.workflows import editing
+
         if count := editing.add_recordings(self._store, source, labels=labels):
             with self._changing:
                 self.close()
@@ -234,9 +241,11 @@ class Project:
         return count
 
     def import_labels(
-        self, source: Source, *, labels: str = "check", tier: str | None = None, multi_label: bool = False
+        self, source: "Source", *, labels: str = "check", tier: str | None = None, multi_label: bool = False
     ) -> int:
         """Take labels from a table, an annotation file or a folder of them. Returns how many clips got one."""
+        from spectro.workflows import editing
+
         options = SourceOptions(annotations=True, tier=tier)
         return editing.import_labels(self._store, source, options, labels=labels, multi_label=multi_label)
 
@@ -251,12 +260,15 @@ class Project:
 
     def exclude(self, field: str, value: str, *, undo: bool = False) -> int:
         """Leave the clips with this value out of review, training and publishing. Returns how many there are."""
+        from spectro.workflows import editing
+
         return editing.exclude(self._store, field, value, excluded=not undo)
 
     def similar(self, like: Clip | PathLike | None = None, *, seek: str | None = None, count: int = 12) -> list[Clip]:
         """The unjudged clips most like a clip, a recording from elsewhere, or those labelled `seek`."""
         self._script.embed()
-        return exploring.candidates(self._script.ranked(), like=self._script.example(like), seek=seek, count=count)
+        review, example = self._script.ranked(), self._script.example(like)
+        return self._script.mending(lambda: exploring.candidates(review, like=example, seek=seek, count=count))
 
     def confirm(self, label: str, clips: Sequence[Clip], *, rejected: Sequence[Clip] = (), reviewer: str = "") -> None:
         """Say at once that `clips` are of a class and `rejected` are not. An audit still draws from them."""
@@ -298,7 +310,8 @@ class Project:
         """
         from spectro.workflows.training import train_round
 
-        return train_round(self._review, os.fspath(recipe), self._script.embed, progress or (lambda share, loss: None))
+        report = progress or (lambda share, loss: None)
+        return self._script.mending(lambda: train_round(self._review, os.fspath(recipe), self._script.embed, report))
 
     def training_time_s(self, recipe: PathLike = "compact") -> float:
         """About how long `train` will take on this machine, from timing a few steps."""
@@ -347,6 +360,8 @@ class Project:
         positive_class: str | None = None,
     ) -> None:
         """Set the user's own parts of the model card. They are kept for every later save and push."""
+        from spectro.workflows.provenance import write_card_text
+
         write_card_text(
             self._review,
             title=title,

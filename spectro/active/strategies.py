@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from spectro.arrays import Floats
+from spectro.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Evidence:
     second_opinion: Floats | None = None
     """(clips, classes): the CNN's probabilities, once there is one."""
     band: tuple[float, float] = (0.1, 0.9)
+
+    def of(self, rows: Ints) -> "Evidence":
+        second = None if self.second_opinion is None else self.second_opinion[rows]
+        return Evidence(self.probabilities[rows], self.variance[rows], self.chance[rows], second, self.band)
 
 
 Strategy = Callable[[Evidence], Floats]
@@ -58,7 +62,7 @@ def random(evidence: Evidence) -> Floats:
 def disagreement(evidence: Evidence) -> Floats:
     """The chance that the two learners give the same class. Until there is a CNN, the fast learner stands for both."""
     other = evidence.probabilities if evidence.second_opinion is None else evidence.second_opinion
-    return (evidence.probabilities * other).sum(1)
+    return np.where(other.any(1), (evidence.probabilities * other).sum(1), 1)
 
 
 STRATEGIES: dict[str, Strategy] = {

@@ -6,19 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectro.arrays import Floats
-from spectro.audio.decode import Span, read
+from spectro.audio.decode import read
+from spectro.audio.span import Hearing, Span
 from spectro.errors import AudioError
 
 _BATCH_SAMPLES = 2**21
-
-
-@dataclass(frozen=True)
-class Hearing:
-    """How a clip becomes the samples that a network is given. `speed` fits the corpus's band to `rate`."""
-
-    rate: int = 16_000
-    speed: float = 1.0
-    channel: int | None = None
 
 
 @dataclass(frozen=True)

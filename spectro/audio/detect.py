@@ -8,7 +8,8 @@ import scipy.signal
 import torch
 
 from spectro.arrays import Floats
-from spectro.audio.decode import Span, read
+from spectro.audio.decode import read
+from spectro.audio.span import Span
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
 
 _BLOCK_FRAMES = 20_000

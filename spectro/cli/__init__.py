@@ -18,7 +18,7 @@ commands = typer.Typer(
 )
 
 for _command in (
-    *(sharing.app, projects.create, reviewing.status, reviewing.label, reviewing.team, projects.export),
+    *(sharing.app, projects.create, projects.embed, reviewing.status, reviewing.label, reviewing.team, projects.export),
     *(models.train, models.report, models.compare, models.predict, models.pictures),
     *(sharing.push, sharing.deploy, sharing.password, projects.pack, projects.restore),
     *(projects.add, projects.import_labels, projects.suggest, projects.exclude, projects.relocate),

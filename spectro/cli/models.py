@@ -11,6 +11,7 @@ from spectro.cli.parts import (
     AsJson,
     Folder,
     Format,
+    RayAddress,
     pairs,
     progress_bar,
 )
@@ -71,6 +72,7 @@ def predict(
         list[str] | None, Option("--field", metavar="NAME=VALUE", help="For a model that takes age and sex.")
     ] = None,
     explain: Annotated[Path | None, Option(help="Save each recording's Grad-CAM and timeline in this folder.")] = None,
+    ray: RayAddress = None,
 ) -> None:
     """Label new recordings."""
     from spectro.corpus.export import as_csv, export_table
@@ -79,9 +81,9 @@ def predict(
     loaded = spectro.open(model).model() if Path(model, FILE_NAME).is_file() else spectro.load_model(model)
     named = pairs(fields, "--field")
     if events:
-        table = loaded.events(files, ignore=ignore or (), fields=named)
+        table = loaded.events(files, ignore=ignore or (), fields=named, ray=ray)
     else:
-        table = (loaded.timeline if timeline else loaded.predict)(files, fields=named)
+        table = (loaded.timeline if timeline else loaded.predict)(files, fields=named, ray=ray)
     if out:
         export_table(table, out, format=format)
     else:

@@ -39,10 +39,10 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, Any]:
     return dict(text.split("=", 1) for text in texts or ())
 
 
-def embedded(folder: Path) -> "spectro.Project":
+def embedded(folder: Path, ray: str | None = None) -> "spectro.Project":
     project = spectro.open(folder)
     with progress_bar("Listening to the corpus") as advance:
-        project.embed(lambda done, total: advance(done / total))
+        project.embed(lambda done, total: advance(done / total), ray=ray)
     return project
 
 

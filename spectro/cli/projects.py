@@ -17,10 +17,12 @@ from spectro.cli.parts import (
     Limit,
     MultiLabel,
     Pattern,
+    RayAddress,
     RetrainEvery,
     SourceText,
     Tier,
     Trust,
+    embedded,
     pairs,
     progress_bar,
 )
@@ -102,6 +104,11 @@ def export(
     project = spectro.open(folder)
     project.export(out, format=format, reviewers=reviewers)
     print(f"Wrote {out}. {project.certificate.claim if project.certificate else 'The labels are not certified.'}")
+
+
+def embed(folder: Folder, ray: RayAddress = None) -> None:
+    """Let the encoders hear all clips now, so that review has its ranking from the start."""
+    embedded(folder, ray).close()
 
 
 def suggest(folder: Folder, model: Annotated[str, Argument(help="A saved model or a Hub repo.")]) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spectro.corpus.annotations import OWN_TIER, Mark
 from spectro.corpus.columns import shield
+from spectro.corpus.listing import OWN_TIER, Mark
 
 Row = dict[str, Any]
 _RAVEN_TOP_HZ = 8000  # Raven needs a box. Labels cover all frequencies, and the model hears up to here.

@@ -4,31 +4,19 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from spectro.corpus.cells import READERS, as_text, decode
 from spectro.corpus.folders import Finder
-from spectro.corpus.listing import Entry, SourceOptions
+from spectro.corpus.listing import OWN_TIER, Entry, Mark, SourceOptions
 from spectro.corpus.tables import read_table, table_entries
 from spectro.errors import SourceError
 
 POINT_S = 0.5
 """The length of the clip around a label that marks a point in time."""
-OWN_TIER = "spectro"
-"""The tier that spectro writes. Labels that overlap go to `spectro 2`, `spectro 3` and so on."""
-
 _AUDACITY_LINE = re.compile(r"\s*{0}\t{0}(?:\t(.*))?".format(r"(\d+(?:[.,]\d+)?(?:[eE][+-]?\d)?\d?)"))
-
-
-@dataclass(frozen=True)
-class Mark:
-    start_s: float
-    end_s: float
-    label: str
-    confidence: float | None = None
-    """Only a model's marks have one."""
 
 
 Tiers = dict[str, list[Mark]]

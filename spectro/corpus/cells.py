@@ -9,8 +9,6 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import chardet
-import clevercsv
 import python_calamine
 
 from spectro import limits
@@ -26,6 +24,7 @@ def require_size(path: Path) -> None:
         import pyarrow.parquet
 
         about = pyarrow.parquet.read_metadata(path)
+        require_rows(path, about.num_rows)
         groups = map(about.row_group, range(about.num_row_groups))
         size = max(sum(group.total_byte_size for group in groups), 8 * about.num_rows * about.num_columns)
     elif zipfile.is_zipfile(path):
@@ -66,12 +65,16 @@ def as_text(value: object) -> str:
 
 
 def decode(path: Path) -> str:
+    import chardet
+
     require_size(path)
     data = path.read_bytes()
     return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8").replace("\0", "")
 
 
 def _read_delimited(path: Path) -> Iterator[Sheet]:
+    import clevercsv
+
     text = decode(path)
     require_rows(path, text.count("\n"))
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=",;\t|")

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from spectro.audio.decode import Span, read
+from spectro.audio.decode import read
+from spectro.audio.span import Span
 from spectro.corpus.annotation_writers import names_in
 from spectro.corpus.export import labelled_rows, new_folder
 

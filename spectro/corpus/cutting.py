@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from spectro import limits
-from spectro.audio.decode import Span
+from spectro.audio.span import Span
 from spectro.audio.windows import window_starts
 from spectro.clips import Recording
 from spectro.corpus.listing import Entry

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from spectro.corpus.annotation_writers import FORMATS, Format, Row
 from spectro.corpus.columns import shield
 from spectro.errors import ProjectError
-from spectro.files import staged
+from spectro.files import saving, staged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ def export_table(
 ) -> None:
     """A table is one file. Annotations are a folder with a file for each recording, or with one recording that file."""
     name = (format or _BY_SUFFIX.get(path.suffix.lower(), path.suffix)).lower().lstrip(".")
-    try:
+    with saving(path):
         if name in WRITERS:
             with staged(path) as draft:
                 WRITERS[name](table, draft)
@@ -33,8 +33,6 @@ def export_table(
         else:
             known = ", ".join([*WRITERS, *FORMATS] if "start_s" in table else WRITERS)
             raise ProjectError(f"{path.name}: {name or 'no suffix'} is not a format for this table. Use {known}.")
-    except OSError as error:
-        raise ProjectError(f"{path} cannot be written ({error.strerror}). Is it open in another program?") from error
 
 
 def labelled_rows(table: "pd.DataFrame") -> list[Row]:

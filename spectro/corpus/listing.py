@@ -6,6 +6,9 @@ from pathlib import Path
 
 from spectro.hub_access import Token
 
+OWN_TIER = "spectro"
+"""The tier that spectro writes. Labels that overlap go to `spectro 2`, `spectro 3` and so on."""
+
 Progress = Callable[[int, int | None], None]
 """Called with how many are done, and of how many if that is known."""
 
@@ -29,6 +32,15 @@ class OnHub:
     """A source that is a Hub dataset, whatever files this machine has."""
 
     repo: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    start_s: float
+    end_s: float
+    label: str
+    confidence: float | None = None
+    """Only a model's marks have one."""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from spectro.corpus.demo import Demo, write_demo
 from spectro.corpus.folders import Finder, entry_at, is_litter, walk
 from spectro.corpus.listing import Listing, OnHub, Progress, SourceOptions
 from spectro.errors import SourceError
+from spectro.files import as_path
 from spectro.hub_access import is_repo_id
 
 if TYPE_CHECKING:
@@ -24,13 +25,6 @@ Source: TypeAlias = (
 )
 
 _HUB_PAGE = "https://huggingface.co/datasets/"
-
-
-def as_path(text: str | os.PathLike[str]) -> Path:
-    """A path as pasted: Windows's "Copy as path" puts it in quotes."""
-    if not os.path.exists(text):
-        text = os.fspath(text).strip().strip("\"'")
-    return Path(os.path.abspath(os.path.expanduser(text)))
 
 
 def name_of(source: Path) -> str:

@@ -1,8 +1,9 @@
 """Clips to embeddings. An embedding depends on its clip alone, whatever batch the clip is in."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ import torch
 
 from spectro.arrays import Floats, Mask, under
 from spectro.audio.activity import RATE, find_activity
-from spectro.audio.batches import Hearing, decode_batches
-from spectro.audio.decode import Span
+from spectro.audio.batches import decode_batches
+from spectro.audio.span import Hearing, Span
+from spectro.batchwork import Work
 from spectro.encoders.builtin import OnsetPicture, Statistics
 from spectro.encoders.catalogue import BUILTIN, fetch, pretrained_sources
 from spectro.encoders.pieces import Batch, Encoder, Piece, cut_pieces
@@ -33,7 +35,7 @@ class Embedded:
 class Embedder:
     def __init__(self, encoder: str, *, saved: dict[str, torch.Tensor] | None = None) -> None:
         """With `saved`, from `tensors`, nothing is fetched."""
-        self._device = best_device()
+        self._device, self.encoder = best_device(), encoder
         self._encoders: list[Encoder] = [OnsetPicture(self._device)]
         if BUILTIN in encoder.split("+"):
             self._encoders.append(Statistics(self._device))
@@ -87,6 +89,20 @@ class Embedder:
             for name, values in results.items()
         }
         return Embedded(parts, np.array(signals, np.float32), np.array(failed))
+
+
+def embedding_work(embedder: Embedder, hearing: Hearing) -> Work[Sequence[Span], Embedded]:
+    """Other machines get the weights from here, so they need no Hub and cannot meet another revision."""
+
+    def elsewhere() -> Callable[[], Callable[[Sequence[Span]], Embedded]]:
+        saved = {name: tensor.cpu() for name, tensor in embedder.tensors().items()}
+        return partial(_restored, embedder.encoder, saved, hearing)
+
+    return Work(partial(embedder.embed, hearing=hearing), elsewhere)
+
+
+def _restored(encoder: str, saved: dict[str, torch.Tensor], hearing: Hearing) -> Callable[[Sequence[Span]], Embedded]:
+    return partial(Embedder(encoder, saved=saved).embed, hearing=hearing)
 
 
 def _per_clip(values: torch.Tensor, owners: list[int], reduce: str) -> Floats:

@@ -10,8 +10,7 @@ import pydantic
 import torch
 
 from spectro.arrays import Floats, Mask
-from spectro.audio.batches import Hearing
-from spectro.audio.decode import Span
+from spectro.audio.span import Hearing, Span
 from spectro.models.recipe import Part, Recipe
 from spectro.outcomes import Outcomes
 

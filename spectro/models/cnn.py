@@ -8,7 +8,8 @@ import torch
 
 from spectro.arrays import Floats, under
 from spectro.audio.batches import decode_batches
-from spectro.audio.decode import AUDIO_SUFFIXES, Span
+from spectro.audio.decode import AUDIO_SUFFIXES
+from spectro.audio.span import Span
 from spectro.errors import ModelError
 from spectro.models.classifier import Classifier, Config, Example, Lesson, Memo, Progress, Tensors
 from spectro.models.pictures import Frames

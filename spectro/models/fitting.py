@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from spectro.audio.activity import find_activity
-from spectro.audio.batches import Hearing, decode_batches
+from spectro.audio.batches import decode_batches
+from spectro.audio.span import Hearing
 from spectro.encoders.catalogue import canonical
 from spectro.models.classifier import Classifier, Config, Example, Lesson, Memo, Progress
 from spectro.models.cnn import Cnn

@@ -2,8 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +15,15 @@ import safetensors.torch
 
 from model_card.facts import ModelFacts
 from spectro.arrays import Floats
-from spectro.audio.decode import Span, probe
+from spectro.audio.decode import probe
+from spectro.audio.span import Span
 from spectro.audio.windows import window_starts
+from spectro.batchwork import Work, run_batches
 from spectro.corpus.folders import walk
 from spectro.errors import AudioError, ModelError
 from spectro.files import staged
 from spectro.hub_access import hub_errors, is_repo_id
-from spectro.models.classifier import FORMAT_VERSION, Classifier, Config, Example
+from spectro.models.classifier import FORMAT_VERSION, Classifier, Config, Example, Tensors
 from spectro.models.kinds import build
 
 if TYPE_CHECKING:
@@ -30,6 +34,8 @@ if TYPE_CHECKING:
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Fields = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
+Named = list[tuple[str, Path, Mapping[str, Any]]]
+"""Each recording as the user named it, its path, and its fields."""
 CONFIG, WEIGHTS, FACTS, CARD, STANDALONE = "config.json", "model.safetensors", "results.json", "README.md", "predict.py"
 PLOTS = "plots/*.png"
 _WHOLE_UP_TO = 1.25
@@ -62,26 +68,28 @@ class Model:
     def classes(self) -> list[str]:
         return list(self.config.classes)
 
-    def predict(self, files: Files, *, fields: Fields = None) -> "pd.DataFrame":
+    def predict(self, files: Files, *, fields: Fields = None, ray: str | None = None) -> "pd.DataFrame":
         """One row for each recording, with the mean of its windows: file, label, confidence, p_<class>...
 
         Folders are searched. A recording that cannot be read has no label, and a `problem` column then says why.
         """
-        found = list(self.predictions(files, fields=fields))
+        found = list(self.predictions(files, fields=fields, ray=ray))
         means = [p.probabilities.mean(0) if p.spans else np.full(len(self.config.outcomes), np.nan) for p in found]
         table = self._table({"file": [p.file for p in found]}, means)
         return table.assign(problem=[p.problem for p in found]) if any(p.problem for p in found) else table
 
-    def timeline(self, files: Files, *, fields: Fields = None) -> "pd.DataFrame":
+    def timeline(self, files: Files, *, fields: Fields = None, ray: str | None = None) -> "pd.DataFrame":
         """One row for each window: file, start_s, duration_s, label, confidence, p_<class>..."""
-        found = list(self.predictions(files, fields=fields))
+        found = list(self.predictions(files, fields=fields, ray=ray))
         places = [(p.file, span.start_s, span.duration_s) for p in found for span in p.spans]
         columns = {
             name: [place[index] for place in places] for index, name in enumerate(("file", "start_s", "duration_s"))
         }
         return self._table(columns, [row for p in found for row in p.probabilities])
 
-    def events(self, files: Files, *, ignore: Sequence[str] = (), fields: Fields = None) -> "pd.DataFrame":
+    def events(
+        self, files: Files, *, ignore: Sequence[str] = (), fields: Fields = None, ray: str | None = None
+    ) -> "pd.DataFrame":
         """One row for each run of neighbouring windows that hold a class: file, start_s, duration_s, label, confidence.
 
         `ignore` names the classes that mean "nothing". Where windows overlap, the boundary lies midway.
@@ -91,7 +99,7 @@ class Model:
         if strays := set(ignore) - set(self.classes):
             raise ModelError(f"The model has no class {min(strays)!r}. It has: {', '.join(self.classes)}.")
         membership, rows = self.config.outcomes.membership, []
-        for found in filter(lambda found: found.spans, self.predictions(files, fields=fields)):
+        for found in filter(lambda found: found.spans, self.predictions(files, fields=fields, ray=ray)):
             starts = np.array([span.start_s for span in found.spans])
             ends = starts + [span.duration_s for span in found.spans]
             edges = np.r_[starts[0], (ends[:-1] + starts[1:]) / 2, ends[-1]].round(6)
@@ -111,30 +119,30 @@ class Model:
         table = pd.DataFrame(rows, columns=["file", "start_s", "duration_s", "label", "confidence"])
         return table.sort_values(["file", "start_s"], kind="stable", ignore_index=True)
 
-    def predictions(self, files: Files, *, fields: Fields = None) -> Iterator[Prediction]:
-        """Raises the first file's error if not one of them can be read."""
-        named = _with_fields(files, fields)
-        errors: list[AudioError] = []
-        for start in range(0, len(named), _FILES_AT_ONCE):
-            batch = [(file, self._windows(Path(file)), own) for file, own in named[start : start + _FILES_AT_ONCE]]
-            examples = [Example(span, own) for _, spans, own in batch if isinstance(spans, list) for span in spans]
-            rows = iter(self.classifier.probabilities(examples))
-            for file, spans, _ in batch:
-                scored = (
-                    [(span, row) for span, row in zip(spans, rows, strict=False) if row.any()]
-                    if isinstance(spans, list)
-                    else []
-                )
-                if not scored:
-                    errors.append(spans if isinstance(spans, AudioError) else AudioError(file, "it cannot be decoded"))
-                    if len(errors) == len(named):
-                        raise errors[0]
-                yield Prediction(
-                    file,
-                    [span for span, _ in scored],
-                    np.array([row for _, row in scored]),
-                    None if scored else errors[-1].cause,
-                )
+    def predictions(self, files: Files, *, fields: Fields = None, ray: str | None = None) -> Iterator[Prediction]:
+        """Raises the first file's error if not one of them can be read. `ray` is a cluster's address."""
+        named, problems = _with_fields(files, fields), []
+        batches = (named[start : start + _FILES_AT_ONCE] for start in range(0, len(named), _FILES_AT_ONCE))
+        work = Work(self._predict_batch, lambda: partial(_restored, self.config, self._tensors(), self.facts))
+        for found in chain.from_iterable(run_batches(work, batches, ray=ray)):
+            problems += [AudioError(found.file, found.problem)] if found.problem else []
+            if len(problems) == len(named):
+                raise problems[0]
+            yield found
+
+    def _predict_batch(self, named: Named) -> list[Prediction]:
+        batch = [(file, self._windows(path), own) for file, path, own in named]
+        examples = [Example(span, own) for _, spans, own in batch if isinstance(spans, list) for span in spans]
+        rows, found = iter(self.classifier.probabilities(examples)), []
+        for file, spans, _ in batch:
+            windows = spans if isinstance(spans, list) else []
+            scored = [(span, row) for span, row in zip(windows, rows, strict=False) if row.any()]
+            problem = spans.cause if isinstance(spans, AudioError) else None if scored else "it cannot be decoded"
+            found.append(Prediction(file, [span for span, _ in scored], np.array([row for _, row in scored]), problem))
+        return found
+
+    def _tensors(self) -> Tensors:
+        return {name: tensor.cpu().contiguous().clone() for name, tensor in self.classifier.tensors().items()}
 
     def explain(
         self, file: str | os.PathLike[str] | Span, *, label: str | None = None, fields: Mapping[str, Any] | None = None
@@ -153,7 +161,6 @@ class Model:
 
         config = self.config.model_copy(update={"recipe": self.config.recipe.without_local_paths()})
         script = standalone_script(config)
-        tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in self.classifier.tensors().items()}
         texts = {
             CONFIG: config.model_dump_json(indent=2),
             FACTS: self.facts.model_dump_json(indent=2),
@@ -162,7 +169,9 @@ class Model:
         }
         plots = {PLOTS.replace("*", name): png for name, png in self.plots.items()}
         return (
-            {name: text.encode() for name, text in texts.items()} | plots | {WEIGHTS: safetensors.torch.save(tensors)}
+            {name: text.encode() for name, text in texts.items()}
+            | plots
+            | {WEIGHTS: safetensors.torch.save(self._tensors())}
         )
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -236,7 +245,11 @@ def load_model(source: str | os.PathLike[str], *, token: str | None = None) -> M
     return Model(classifier, facts, {path.stem: path.read_bytes() for path in sorted(folder.glob(PLOTS))})
 
 
-def _with_fields(files: Files, fields: Fields) -> list[tuple[str, Mapping[str, Any]]]:
+def _restored(config: Config, tensors: Tensors, facts: ModelFacts) -> Callable[[Named], list[Prediction]]:
+    return Model(build(config, tensors), facts)._predict_batch
+
+
+def _with_fields(files: Files, fields: Fields) -> Named:
     names = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     rows = [fields or {}] * len(names) if fields is None or isinstance(fields, Mapping) else list(fields)
     if len(rows) != len(names):
@@ -248,5 +261,5 @@ def _with_fields(files: Files, fields: Fields) -> list[tuple[str, Mapping[str, A
         inside = [str(Path(name, location)) for location in walk(Path(name))] if os.path.isdir(name) else [name]
         if not inside:
             raise ModelError(f"{name} holds no recordings.")
-        named += [(file, row) for file in inside]
+        named += [(file, Path(file).absolute(), row) for file in inside]
     return named

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import safetensors.torch
 
 from spectro.arrays import under
-from spectro.audio.batches import Hearing, decode_batches
-from spectro.audio.decode import Span
+from spectro.audio.batches import decode_batches
+from spectro.audio.span import Hearing, Span
 from spectro.models.scorer import Scorer
 from spectro.outcomes import Outcomes
 

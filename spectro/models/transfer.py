@@ -12,7 +12,7 @@ from spectro.active.kernel import kernel
 from spectro.active.learner import FastLearner
 from spectro.active.space import LANDMARKS, features_in, fit_space
 from spectro.arrays import Floats, under
-from spectro.audio.batches import Hearing
+from spectro.audio.span import Hearing
 from spectro.encoders.catalogue import pretrained_sources
 from spectro.encoders.embedder import Embedder
 from spectro.models.classifier import Classifier, Config, Example, Lesson, Memo, Progress, Tensors

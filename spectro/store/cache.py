@@ -5,29 +5,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
+import xxhash
 
 from spectro.files import staged
 
 Arrays = dict[str, np.ndarray[Any, Any]]
+_DIGEST_BYTES = 8
 
 
 class Cache:
     def __init__(self, project: Path, key: str) -> None:
-        self._folder = project / "cache" / key
+        self.folder = project / "cache" / key
 
     def read(self, name: str) -> Arrays | None:
         try:
-            return safetensors.numpy.load_file(self._folder / f"{name}.safetensors")
-        except (OSError, safetensors.SafetensorError):
+            with (self.folder / f"{name}.arrays").open("rb") as file:
+                digest, content = file.read(_DIGEST_BYTES), file.read()
+        except OSError:
             return None
+        return safetensors.numpy.load(content) if digest == xxhash.xxh3_64_digest(content) else None
 
     def write(self, name: str, arrays: Arrays) -> None:
-        with staged(self._folder / f"{name}.safetensors") as draft:
-            draft.write_bytes(
-                safetensors.numpy.save({key: np.ascontiguousarray(value) for key, value in arrays.items()})
-            )
+        content = safetensors.numpy.save({key: np.ascontiguousarray(value) for key, value in arrays.items()})
+        with staged(self.folder / f"{name}.arrays", durable=False) as draft, draft.open("wb") as file:
+            file.writelines([xxhash.xxh3_64_digest(content), content])
 
-    def drop(self, folder: str) -> None:
-        shutil.rmtree(self._folder / folder, ignore_errors=True)
+    def drop(self, folder: str = "") -> None:
+        shutil.rmtree(self.folder / folder, ignore_errors=True)

@@ -36,6 +36,10 @@ class Clips(Sequence[ClipRecord]):
         for first, last, offsets in self._pages():
             yield from map(self._database.clips(first, last).__getitem__, offsets)
 
+    def at(self, rows: Ints) -> "Clips":
+        """`rows` must be in rising order."""
+        return Clips(self._database, self._positions[rows])
+
     def column(self, name: str, *, field: bool = False) -> list[Any]:
         """For every clip, one value of its own, of its recording, or with `field` of the user's."""
         values: list[Any] = []
@@ -45,9 +49,10 @@ class Clips(Sequence[ClipRecord]):
 
     def _pages(self) -> Iterator[tuple[int, int, list[int]]]:
         """A reader holds up whoever saves a label, so the table is read a little at a time."""
-        for start in range(0, len(self), _PAGE):
-            page = self._positions[start : start + _PAGE]
-            yield int(page.min()), int(page.max()), (page - page.min()).tolist()
+        for page in (
+            np.split(self._positions, np.flatnonzero(np.diff(self._positions // _PAGE)) + 1) if len(self) else ()
+        ):
+            yield int(page[0]), int(page[-1]), (page - page[0]).tolist()
 
 
 class Rows(Mapping[str, int]):

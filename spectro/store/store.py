@@ -48,14 +48,10 @@ class Store:
     def codes(self, field: str) -> tuple[list[str], Ints]:
         """A field's sorted values, and for each playable clip the position of its own."""
         if field not in self._codes:
-            texts = self.fields_of(field)
+            texts = self.playable.column(field, field=True)
             positions = {value: position for position, value in enumerate(sorted(set(texts)))}
             self._codes[field] = list(positions), np.array([positions[text] for text in texts], int)
         return self._codes[field]
-
-    def fields_of(self, name: str | None) -> list[str]:
-        """Each playable clip's value of a field; without a name, empty ones."""
-        return self.playable.column(name, field=True) if name else [""] * len(self.playable)
 
     def require_audio(self) -> None:
         """Refuse to go on when the recordings as a whole are gone, as with a drive that is not plugged in."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from spectro.errors import ProjectError, SpectroError
+from spectro.errors import CacheError, ProjectError, SpectroError
 from spectro.ui.access.callers import caller_of
 from spectro.ui.parts import static
 from spectro.ui.workspace import Workspace
@@ -34,6 +34,9 @@ def build(workspace: Workspace) -> None:
                         raise ProjectError("Upload the example again.")
                     return explorer.example(Path(asked["path"]))
             return explorer.map(asked["colour_by"])
+        except CacheError:
+            opened.session.mend()
+            return {"error": "The cache was damaged, and is being made again."}
         except SpectroError as error:
             return {"error": str(error)}
 

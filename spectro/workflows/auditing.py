@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -35,18 +36,22 @@ class Plan:
     earliest: int
     """The number of answers before which no audit starts by itself."""
 
+    @cached_property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.pool))
+
     @property
     def draws(self) -> int:
-        return audit.clean_draws(pool_size=int(self.pool.sum()), budget=self.budget, stake=self.stake)
+        return audit.clean_draws(pool_size=self.size, budget=self.budget, stake=self.stake)
 
     def close_calls(self, doubt: Floats) -> Ints:
         """The clips that are cheaper to hear now than to risk as a mismatch, the most doubtful first."""
         draws = self.draws
-        rows = np.flatnonzero(self.pool & (doubt * draws / max(self.pool.sum(), 1) * _MISMATCH_COST * draws > 1))
+        rows = np.flatnonzero(self.pool & (doubt * draws / max(self.size, 1) * _MISMATCH_COST * draws > 1))
         return rows[np.argsort(-doubt[rows])]
 
     def is_due(self, labels: Labels) -> bool:
-        if self.pool.sum() <= self.budget:
+        if self.size <= self.budget:
             return labels.count >= audit.MIN_LABELS or (labels.count > 0 and not self.pool.any())
         enough = labels.count >= audit.MIN_LABELS and len(labels.answered) >= self.earliest
         return enough and self.expected_errors <= audit.READY_SHARE * self.budget

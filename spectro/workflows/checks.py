@@ -34,21 +34,25 @@ class Checks:
         peak_db, contrast_db, clipped, edge_db = embeddings.signals[rows].T
         silent = suspects.silent(peak_db, contrast_db)
         # Copies agree in every measure of the signal, whatever their names and tags.
-        measures = np.column_stack([embeddings.signals[rows], [self._store.playable[row].duration_s for row in rows]])
-        _, which, copies = np.unique(measures, axis=0, return_inverse=True, return_counts=True)
-        found = silent, clipped > 0, suspects.cut_off(edge_db, contrast_db), (copies[which] > 1) & (peak_db > -150)
-        self.flags = {
-            name: np.isin(np.arange(len(self._chance)), rows[mask]) for name, mask in zip(FLAGS, found, strict=True)
-        }
+        halves = np.ascontiguousarray(embeddings.signals[rows], np.float32).view(np.uint64)
+        _, which, copies = np.unique(
+            halves[:, 0] * np.uint64(31) + halves[:, 1], return_inverse=True, return_counts=True
+        )
+        flags = np.zeros((len(FLAGS), len(self._chance)), bool)
+        flags[:, rows] = (
+            silent,
+            clipped > 0,
+            suspects.cut_off(edge_db, contrast_db),
+            (copies[which] > 1) & (peak_db > -150),
+        )
+        self.flags = dict(zip(FLAGS, flags, strict=True))
         self._silent = rows[silent][np.argsort((peak_db + contrast_db)[silent])]
-        odd = np.where(silent, 0, suspects.spreads_out(embeddings.features.oddness[rows]))
+        odd = np.where(silent, 0, suspects.spreads_out(embeddings.oddness[rows]))
         self._outliers = rows[odd > 0][np.argsort(-odd[odd > 0])]
 
     def suspects(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
         """By reason, the open clips that may be broken, the likeliest first."""
-        lead = ranking.fit.brokenness - 0.5 * ranking.fit.scores.max(1)
-        alike = np.flatnonzero((lead > 0) & ranking.scored)
-        found = {"like-broken": alike[np.argsort(-lead[alike])], "silent": self._silent, "outlier": self._outliers}
+        found = {"like-broken": ranking.like_broken, "silent": self._silent, "outlier": self._outliers}
         return {reason: rows[labels.open[rows]] for reason, rows in found.items() if _still_paying(reason, labels)}
 
     def before_audit(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:

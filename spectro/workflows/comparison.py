@@ -25,8 +25,10 @@ def compare(
         raise ModelError("Name the recipes to compare.")
     tasks, results = [prepare(review, recipe) for recipe in recipes], {}
     labels, seed = tasks[0].labels, review.store.settings.seed
-    targets = one_hot(labels.given, len(labels.outcomes))
-    lesson = Lesson(tasks[0].examples, targets, tasks[0].taught, groups_of(review.store), seed).only(tasks[0].taught)
+    targets = one_hot(labels.given[tasks[0].rows], len(labels.outcomes))
+    lesson = Lesson(tasks[0].examples, targets, tasks[0].taught, groups_of(review.store, tasks[0].rows), seed).only(
+        tasks[0].taught
+    )
     truth = lesson.targets.argmax(1)
     folds = min(folds, len(set(lesson.groups)), int(np.bincount(truth).max()))
     if folds < 2:

@@ -147,7 +147,6 @@ class Desk:
             case "merge":
                 classes.merge_classes(store, action.first, action.second)
             case "start-audit":
-                self._review.rerank()
                 self._review.start_audit()
             case "stop-audit":
                 auditing.stop(store)

@@ -12,7 +12,8 @@ from PIL import Image
 
 from spectro.arrays import Floats
 from spectro.audio.batches import normalise
-from spectro.audio.decode import Sound, Span, read
+from spectro.audio.decode import Sound, read
+from spectro.audio.span import Span
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
 from spectro.errors import ProjectError
 from spectro.models.explain import Explanation

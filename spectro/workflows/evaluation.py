@@ -31,7 +31,8 @@ class Judgement:
 def held_out_weights(review: Review, labels: Labels) -> Floats | None:
     drawn = np.zeros(len(labels.given), bool)
     drawn[labels.drawn_for(RANDOM_REASONS)] = True
-    return sample_weights(review.split.test & (labels.given >= NONE), labels.given >= 0, drawn & (labels.imported < 0))
+    tested = review.split.test & review.sampled & (labels.given >= NONE)
+    return sample_weights(tested, labels.given >= 0, drawn & (labels.imported < 0))
 
 
 def judge(review: Review, labels: Labels, probabilities: Floats) -> Judgement:
@@ -124,7 +125,7 @@ def training_plots(losses: Sequence[float], maps: Sequence[Explanation]) -> dict
 
 def _shortcuts(review: Review, labels: Labels, accuracy: float | None) -> list[str]:
     store, settings, rows = review.store, review.store.settings, np.flatnonzero(labels.given >= 0)
-    clips = [store.playable[row] for row in rows]
+    clips = list(store.playable.at(rows))
     columns = {
         "The sample rate": [str(store.recordings[clip.file].rate) for clip in clips],
         "The duration": [f"{clip.duration_s:.3f}" for clip in clips],

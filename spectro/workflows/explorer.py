@@ -31,18 +31,19 @@ class Explorer:
     def map(self, colour_by: str) -> Reply:
         """`colour_by` is a field, or nothing for the label."""
         review, embeddings, labels = self._review, self._embeddings(), self._review.labels()
-        points = EmbeddingCache(self._store).remembered("map", lambda: exploring.layout(embeddings, review.chance))
+        mapped = np.argsort(review.chance)[:_MAP_POINTS]
+        points = EmbeddingCache(self._store).remembered("map", lambda: exploring.layout(embeddings.views[mapped]))
         delivered = review.ranking(labels).delivered(labels)
         if colour_by in self._store.settings.fields:
             names, codes = self._store.codes(colour_by)
         else:
             names, codes = [*labels.names, "no label"], np.where(delivered >= 0, delivered, len(labels.names))
-        shown = np.flatnonzero(embeddings.ready & ~labels.excluded)
-        shown = shown[np.argsort(review.chance[shown])[:_MAP_POINTS]]
+        kept = (embeddings.ready & ~labels.excluded)[mapped]
+        shown = mapped[kept]
         used, colours = np.unique(codes[shown], return_inverse=True)
         return {
-            "ids": [self._store.playable[row].id for row in shown],
-            "points": points[shown].astype(float).round(4).tolist(),
+            "ids": np.array(list(self._store.rows))[shown].tolist(),
+            "points": points[kept].astype(float).round(4).tolist(),
             "colours": colours.tolist(),
             "legend": [names[code] for code in used[:_MAP_COLOURS]],
             "classes": labels.class_names,

@@ -8,7 +8,6 @@ from spectro.store.events import GridJudged, Undone
 from spectro.store.ledger import Ledger
 from spectro.store.store import Store
 from spectro.workflows import answers, queue
-from spectro.workflows.embedding import Embeddings
 from spectro.workflows.review import Clip, Review
 
 _MAP_LANDMARKS = 2000
@@ -50,15 +49,14 @@ def undo_grid(store: Store, reviewer: str) -> Undone:
     return event
 
 
-def layout(embeddings: Embeddings, chance: Floats) -> Floats:
-    """(clips, 2) from 0 to 1: t-SNE of a sample, with every other clip placed among its nearest in the sample."""
+def layout(views: Floats) -> Floats:
+    """(clips, 2) from 0 to 1, for clips in random order: t-SNE of the first, and the others among their nearest."""
     from sklearn.manifold import TSNE
 
-    flat = embeddings.features.views.reshape(len(chance), -1)
-    sample = np.argsort(chance)[:_MAP_LANDMARKS]
+    flat, sample = views.reshape(len(views), -1), np.arange(min(len(views), _MAP_LANDMARKS))
     if len(sample) < 5:
-        return np.stack([chance, chance[::-1]], axis=1)
-    distances = np.sqrt(np.maximum(2 * embeddings.features.views.shape[1] - 2 * flat[sample] @ flat[sample].T, 0))
+        return np.random.default_rng(0).random((len(sample), 2))
+    distances = np.sqrt(np.maximum(2 * views.shape[1] - 2 * flat[sample] @ flat[sample].T, 0))
     mapper = TSNE(
         perplexity=min(30, len(sample) / 4), max_iter=500, metric="precomputed", init="random", random_state=0
     )

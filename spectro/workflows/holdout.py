@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spectro.arrays import Ints
 from spectro.models.splits import Split, split_by_group, split_by_time, with_test_set
 from spectro.store.store import Store
 
@@ -9,13 +10,15 @@ _TEST_NAMES = ("test", "testing", "eval")
 _BLOCK_S = 60
 
 
-def groups_of(store: Store) -> list[str]:
-    """What a split keeps together, for each playable clip: its group, its recording with all copies, or its minute."""
-    prints, files = store.playable.column("fingerprint"), store.playable.column("file")
+def groups_of(store: Store, rows: Ints | None = None) -> list[str]:
+    """What a split keeps together, for all clips or `rows`: its group, its recording with all copies, or its minute."""
+    clips, field = store.playable if rows is None else store.playable.at(rows), store.settings.group
+    prints, files = clips.column("fingerprint"), clips.column("file")
     first_name = dict(zip(reversed(prints), reversed(files), strict=True))
-    if len(first_name) == 1 and not store.settings.group:
-        return [str(start_s // _BLOCK_S) for start_s in store.playable.column("start_s")]
-    return [group or first_name[own] for group, own in zip(store.fields_of(store.settings.group), prints, strict=True)]
+    if len(first_name) == 1 and not field:
+        return [str(start_s // _BLOCK_S) for start_s in clips.column("start_s")]
+    groups = clips.column(field, field=True) if field else [""] * len(clips)
+    return [group or first_name[own] for group, own in zip(groups, prints, strict=True)]
 
 
 def split_of(store: Store) -> Split:
@@ -24,7 +27,7 @@ def split_of(store: Store) -> Split:
     starts = clips.column("start_s")
     sounds = [f"{own}@{start_s}" for own, start_s in zip(clips.column("fingerprint"), starts, strict=True)]
     if settings.split:
-        test = np.array([name.casefold() in _TEST_NAMES for name in store.fields_of(settings.split)])
+        test = np.array([name.casefold() in _TEST_NAMES for name in clips.column(settings.split, field=True)])
         if test.any() and not test.all():
             return with_test_set(test, sounds, "the source's own test set")
     if settings.group or len(set(clips.column("file"))) > 1:

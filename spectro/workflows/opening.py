@@ -12,17 +12,18 @@ from typing import Self
 
 import numpy as np
 
-from spectro.audio.decode import Sound, Span, read
+from spectro.audio.decode import Sound, read
+from spectro.audio.span import Span
 from spectro.clips import Recording
 from spectro.corpus import demo
 from spectro.corpus.columns import find_column
 from spectro.corpus.cutting import Arrangement
 from spectro.corpus.index import Corpus, arrange, find_field, measure
 from spectro.corpus.listing import Progress, SourceOptions
-from spectro.corpus.sources import Source, as_path, name_of, read_source
+from spectro.corpus.sources import Source, name_of, read_source
 from spectro.encoders.catalogue import canonical
 from spectro.errors import AudioError, ProjectError, SourceError
-from spectro.files import staged
+from spectro.files import as_path, saving, staged
 from spectro.store import recent
 from spectro.store.database import FILE_NAME, Database
 from spectro.store.events import Answered, LabelsImported, new_id
@@ -154,14 +155,11 @@ class Draft:
             channel=choices.arrangement.channel,
             retrain_every=choices.retrain_every,
         )
-        try:
-            with staged(folder) as draft:
-                draft.mkdir()
-                _write(draft, settings, corpus, names, choices)
-                if self.holds_audio:
-                    shutil.move(self._audio, draft / AUDIO_FOLDER)
-        except OSError as error:
-            raise ProjectError(f"The project cannot be saved as {folder} ({error.strerror}).") from error
+        with saving(folder), staged(folder) as draft:
+            draft.mkdir()
+            _write(draft, settings, corpus, names, choices)
+            if self.holds_audio:
+                shutil.move(self._audio, draft / AUDIO_FOLDER)
         return corpus
 
     def speed(self, corpus: Corpus, channel: int | None = None) -> float:

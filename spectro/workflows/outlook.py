@@ -78,8 +78,8 @@ def outlook(review: Review) -> Outlook:
             audit.MIN_LABELS - labels.count,
             plan.earliest - len(labels.answered),
         )
-        left = min(before + plan.draws, max(int(plan.pool.sum()) - plan.budget, 1))
-        lines.append(f"About {plan.expected_errors:,.0f} of the other {plan.pool.sum():,} labels are probably wrong.")
+        left = min(before + plan.draws, max(plan.size - plan.budget, 1))
+        lines.append(f"About {plan.expected_errors:,.0f} of the other {plan.size:,} labels are probably wrong.")
         lines.append(
             f"To certify at {percent(plan.max_error)}: about {_effort(_rounded(left), pace_s)}, audit included."
         )
@@ -116,9 +116,7 @@ def _offer_of(bound: float, plan: auditing.Plan, why: str) -> Offer | None:
     bound = math.ceil(min(bound, 0.5) * 200) / 200
     if bound <= plan.max_error:
         return None
-    cost = audit.clean_draws(
-        pool_size=int(plan.pool.sum()), budget=audit.error_budget(bound, plan.deliverable), stake=plan.stake
-    )
+    cost = audit.clean_draws(pool_size=plan.size, budget=audit.error_budget(bound, plan.deliverable), stake=plan.stake)
     return Offer(bound, cost, f"{why} {percent(bound)} is within reach, with an audit of {cost:,} clips or more.")
 
 

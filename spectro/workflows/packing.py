@@ -15,7 +15,7 @@ from spectro.corpus.cutting import Arrangement
 from spectro.corpus.index import require_length
 from spectro.encoders.catalogue import QUICK_PRESETS
 from spectro.errors import ProjectError, SourceError
-from spectro.files import PACKED_PROJECT, staged
+from spectro.files import PACKED_PROJECT, saving, staged
 from spectro.hub import mirror
 from spectro.hub.commit import open_repo
 from spectro.hub_access import Token
@@ -29,7 +29,7 @@ from spectro.workflows.opening import READING, Choices, refuse_existing
 
 def pack(store: Store, path: Path) -> None:
     store.require_audio()
-    with staged(path) as draft, zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
+    with saving(path), staged(path) as draft, zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
         archive.writestr(PACKED_PROJECT, portable.heading_of(store).model_dump_json(indent=2))
         archive.writestr(portable.CORPUS, portable.corpus_json(store), zipfile.ZIP_DEFLATED)
         archive.writestr(f"{portable.LOG}/000000.jsonl", portable.log_lines(store.events()), zipfile.ZIP_DEFLATED)
@@ -74,13 +74,13 @@ def _assemble(unpacked: Path, folder: Path, source: str, *, trusted: bool) -> No
     if not (unpacked / PACKED_PROJECT).is_file():
         raise SourceError(f"{source} is not a downloaded project. Open it as a source of recordings instead.")
     try:
-        with staged(folder) as draft:
+        with saving(folder), staged(folder) as draft:
             draft.mkdir()
             _write(unpacked, draft, source, trusted=trusted)
             for name in (AUDIO_FOLDER, *(("models", "cache") if trusted else ())):
                 if (unpacked / name).is_dir():
                     shutil.move(unpacked / name, draft / name)
-    except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ProjectError(f"{source} is damaged, and cannot be opened ({str(error)[:200]}).") from error
 
 

@@ -23,6 +23,7 @@ _SEARCH_LABELS = 120
 _FEW_LABELS = 4
 """A class with fewer, and far fewer than the others, is looked for in the same way."""
 _DEPTH = 256
+_FEWEST_FRESH = 32
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ def best(priority: Floats, among: Mask, count: int = _DEPTH) -> Ints:
     return rows[np.argsort(priority[rows], kind="stable")]
 
 
+def _shortlist(ranking: Ranking, among: Mask) -> Ints:
+    """In a large corpus, the clips with fresh scores, unless a filter leaves too few of those."""
+    fresh = ranking.fit.fresh
+    return fresh[among[fresh]] if fresh is not None and among[fresh].sum() >= _FEWEST_FRESH else np.flatnonzero(among)
+
+
 def draws(
     strategy: str, evidence: Evidence, ranking: Ranking, labels: Labels, *, among: Mask, suspects: dict[str, Ints]
 ) -> Iterator[Draw]:
@@ -95,20 +102,22 @@ def draws(
     if strategy == "random" or not scored.any():
         yield from random
         return
-    chosen = [(row, "doubt") for row in best(STRATEGIES[strategy](evidence), scored & (labels.imported < 0))]
+    listed = _shortlist(ranking, scored & (labels.imported < 0))
+    close, everyone = evidence.of(listed), np.ones(len(listed), bool)
+    chosen = [(row, "doubt") for row in listed[best(STRATEGIES[strategy](close), everyone)]]
     doubtful = [(row, "doubtful-label") for row in best(-ranking.doubt, scored & (labels.imported >= 0))]
     if chosen and doubtful and ranking.doubt[doubtful[0][0]] > ranking.doubt[chosen[0][0]]:
         chosen, doubtful = doubtful, chosen
     taught, inherited = np.array(labels.class_counts(labels.given)), int((labels.given >= 0).sum()) - labels.count
     broken = [(row, reason) for reason, rows in suspects.items() for row in rows[among[rows]][:_DEPTH]]
     disputed, novel = [], []
-    if (other := evidence.second_opinion) is not None:
-        differ = scored & (other.argmax(1) != ranking.predicted)
-        disputed = [(row, "disagreement") for row in best(STRATEGIES["disagreement"](evidence), differ)]
+    if (other := close.second_opinion) is not None:
+        differ = other.any(1) & (other.argmax(1) != ranking.predicted[listed])
+        disputed = [(row, "disagreement") for row in listed[best(STRATEGIES["disagreement"](close), differ)]]
     if strategy == "diverse" and ranking.coverage is not None:
         chosen = [(row, "novel") for row in best(-ranking.coverage, scored & (ranking.coverage > 0))] + chosen
     elif not taught.all() and len(labels.answered) < _SEARCH_LABELS and strategy == "diverse":
-        novel = [(row, "novel") for row in best(-evidence.variance, scored)]
+        novel = [(row, "novel") for row in listed[best(-close.variance, everyone)]]
     elif (
         strategy == "diverse"
         and len(labels.drawn_for(frozenset({"rare"}))) < 2 * len(taught)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spectro.active.calibration import ENOUGH_LABELS, calibrate, doubt_of_labels
-from spectro.active.learner import BROKEN, FastLearner, Fit
+from spectro.active.learner import BROKEN, Fit, Learner
 from spectro.arrays import Floats, Ints, Mask
 from spectro.workflows.embedding import Embeddings
 from spectro.workflows.labels import NONE, Labels
@@ -34,6 +34,13 @@ class Ranking:
         return np.where(self.scored, self.probabilities.argmax(1), NONE)
 
     @cached_property
+    def like_broken(self) -> Ints:
+        """The clips that are more like the broken ones than like any class, the most so first."""
+        lead = self.fit.brokenness - 0.5 * self.fit.scores.max(1)
+        rows = np.flatnonzero((lead > 0) & self.scored)
+        return rows[np.argsort(-lead[rows])]
+
+    @cached_property
     def confidence(self) -> Floats:
         return self.probabilities.max(1)
 
@@ -57,11 +64,13 @@ class Ranking:
 
 def unranked(labels: Labels) -> Ranking:
     clips, classes = len(labels.human), len(labels.outcomes)
-    even = np.full((clips, classes), 1 / classes, np.float32)
+    even = np.broadcast_to(np.float32(1 / classes), (clips, classes))
     return Ranking(labels, Fit(even, np.zeros(clips), np.ones(clips)), even, np.zeros(clips, bool))
 
 
-def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach: Mask, chance: Floats) -> Ranking:
+def rank(
+    learner: Learner, embeddings: Embeddings, labels: Labels, *, teach: Mask, chance: Floats, fully: bool = True
+) -> Ranking:
     """Learn from the labels of the clips in `teach`, and from no others."""
     usable = teach & embeddings.ready & ((labels.given >= 0) | (labels.given == BROKEN))
     imported: Ints = np.flatnonzero(usable & (labels.imported >= 0))
@@ -69,7 +78,7 @@ def rank(learner: FastLearner, embeddings: Embeddings, labels: Labels, *, teach:
     rows = np.concatenate([imported, labels.answered[~np.isin(labels.answered, imported)]])
     rows = rows[usable[rows]]
     classes = len(labels.class_ids)
-    fit = learner.fit(rows, labels.given[rows], labels.outcomes)
+    fit = learner.fit(rows, labels.given[rows], labels.outcomes, among=labels.open, fully=fully)
     rows = rows[labels.given[rows] >= 0]
     seen = np.count_nonzero(labels.class_counts(labels.given[rows]))
     probabilities, noise = calibrate(fit.scores, rows, labels.given[rows], labels.open[rows])

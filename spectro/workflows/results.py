@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spectro.active.learner import BROKEN
-from spectro.corpus.class_folders import write_class_folders
 from spectro.corpus.columns import ANSWER_OF
 from spectro.corpus.export import export_table
 from spectro.errors import ProjectError
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
 
 def certificate(review: Review) -> Certificate | None:
     with review.store.reading() as ledger:
+        if not ledger.passed:
+            return None
         labels = review.labels()
         return certificate_of(ledger, labels, review.ranking(labels).delivered(labels))
 
@@ -83,6 +84,8 @@ def export(review: Review, path: Path, format: str | None, *, reviewers: bool) -
     with store.reading():  # No answer may come between the labels and the claim about them.
         table, certified = label_table(review, reviewers=reviewers), certificate(review)
     if format == "folders":
+        from spectro.corpus.class_folders import write_class_folders
+
         store.require_audio()
         spans = {clip.id: store.span(clip) for clip in store.playable}
         write_class_folders(table, spans, path, channel=store.settings.channel)

@@ -10,7 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from spectro.active.learner import FastLearner
+from spectro.active.learner import Learner
+from spectro.active.linear import learner_for
 from spectro.active.strategies import Evidence
 from spectro.arrays import Floats, Mask
 from spectro.clips import ClipRecord
@@ -33,6 +34,7 @@ from spectro.workflows.team import UNNAMED, in_words
 
 Phase = Literal["review", "audit", "done"]
 
+_MAX_PREDICTED = 100_000
 _MAX_LEAD = 40
 """Answers count in draw order, so a draw that holds up this many later ones goes to whoever asks next."""
 
@@ -76,32 +78,45 @@ class Review:
         self.embeddings: Embeddings | None = None
         self.round: Round | None = latest_round(store)
         self.readable: Mask = np.ones(len(store.playable), bool)
-        self._learner: FastLearner | None = None
+        self._learner: Learner | None = None
         self._ranking = unranked(self.labels())
         self._ranked_with: object = None
+        self._plan: tuple[Labels, Ranking, Mask, auditing.Plan] | None = None
         self._ranking_lock = threading.Lock()
 
     @cached_property
     def split(self) -> Split:
         return split_of(self.store)
 
+    @cached_property
+    def sampled(self) -> Mask:
+        """The clips that a trained model predicts. They stand for a corpus that would take it hours."""
+        return self.chance < (1 if self.store.settings.learner == "cnn" else _MAX_PREDICTED / len(self.chance))
+
     def use(self, embeddings: Embeddings) -> None:
         with self._ranking_lock:
-            self.embeddings, self._learner = embeddings, FastLearner(embeddings.features.views)
+            self.embeddings, self._learner = embeddings, learner_for(embeddings.views, embeddings.order)
             self.readable = ~embeddings.failed
             self.checks.use(embeddings)
 
-    def rerank(self) -> Ranking:
+    def forget_embeddings(self) -> None:
+        with self._ranking_lock:
+            self.embeddings = self._learner = None
+
+    def rerank(self, *, fully: bool = False) -> Ranking:
+        """In a large corpus, most clips keep slightly older scores unless this is done `fully`."""
         with self._ranking_lock:
             labels, trained = self.labels(), self.round
             inputs = labels.revision, self._learner, trained and trained.number
-            if inputs == self._ranked_with:
+            if inputs == self._ranked_with and not (fully and self._ranking.fit.fresh is not None):
                 return self._ranking
             if self.store.settings.learner == "cnn" and trained:
                 unseen = labels.answered[trained.answers :]
                 self._ranking = rank_by_network(trained.probabilities(labels), labels, unseen=unseen)
             elif self._learner and self.embeddings:
-                self._ranking = rank(self._learner, self.embeddings, labels, teach=self.readable, chance=self.chance)
+                self._ranking = rank(
+                    self._learner, self.embeddings, labels, teach=self.readable, chance=self.chance, fully=fully
+                )
             else:
                 self._ranking = unranked(labels)
             self._ranked_with = inputs
@@ -114,7 +129,11 @@ class Review:
 
     def plan(self, ledger: Ledger) -> auditing.Plan:
         labels = self.labels()
-        return auditing.plan_audit(ledger, labels, self.ranking(labels), self.readable)
+        ranking, last = self.ranking(labels), self._plan
+        if not last or last[0] is not labels or last[1] is not ranking or not np.array_equal(last[2], self.readable):
+            plan = auditing.plan_audit(ledger, labels, ranking, self.readable)
+            self._plan = last = labels, ranking, self.readable.copy(), plan
+        return last[3]
 
     def phase(self, ledger: Ledger) -> Phase:
         if ledger.audit:
@@ -129,11 +148,13 @@ class Review:
         with self.store.reading() as ledger:
             if self._due(ledger) != {}:
                 return
+        self.rerank(fully=True)
         with self.store.writing() as ledger:
             if self._due(ledger) == {}:
                 auditing.start(self.store, ledger, self.labels(), self.plan(ledger))
 
     def start_audit(self) -> None:
+        self.rerank(fully=True)
         with self.store.writing() as ledger:
             if auditing.is_certified(ledger):
                 raise ProjectError("The labels are certified at this bound already. Choose a tighter one to go on.")

@@ -1,6 +1,7 @@
 """The models that a project has trained. Each round is a model folder with two files more."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,9 +64,9 @@ def can_train(split: Split, labels: Labels) -> bool:
     return len(np.unique(labels.given[split.train & (labels.given >= 0)])) > 1
 
 
-def is_due(store: Store, split: Split, labels: Labels, last: Round | None) -> bool:
+def is_due(store: Store, split: Callable[[], Split], labels: Labels, last: Round | None) -> bool:
     new = len(labels.answered) - (last.answers if last else 0)
-    return new >= store.settings.retrain_every and can_train(split, labels)
+    return new >= store.settings.retrain_every and can_train(split(), labels)
 
 
 def next_folder(store: Store) -> Path:
@@ -82,4 +83,4 @@ def write_notes(folder: Path, labels: Labels, recipe: str, probabilities: Floats
         "revision": labels.revision,
     }
     (folder / _NOTES).write_text(json.dumps(notes))
-    safetensors.numpy.save_file({"probabilities": probabilities}, folder / _PREDICTIONS)
+    (folder / _PREDICTIONS).write_bytes(safetensors.numpy.save({"probabilities": probabilities}))

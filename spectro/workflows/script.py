@@ -4,15 +4,18 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from spectro.corpus.sources import as_path
-from spectro.errors import EncoderError, ProjectError
+from spectro.errors import CacheError, EncoderError, ProjectError
+from spectro.files import as_path
 from spectro.store.events import DECISION, Answered, AnswerKind
 from spectro.workflows import answers, results
-from spectro.workflows.embedding import EmbeddingCache, Embeddings
+from spectro.workflows.embedding import EmbeddingCache, Embeddings, Progress
 from spectro.workflows.queue import Focus
 from spectro.workflows.review import Clip, Review
 from spectro.workflows.session import Session
+
+Result = TypeVar("Result")
 
 
 class Script:
@@ -22,13 +25,27 @@ class Script:
         """Set while the app has the project open. Embedding and training are then the session's work."""
         self._handed: dict[str, tuple[Clip, float]] = {}
 
-    def embed(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Embeddings:
+    def embed(self, progress: Progress = lambda done, total: None, *, ray: str | None = None) -> Embeddings:
         if self._review.embeddings is None:
-            self._review.use(EmbeddingCache(self._store).ensure(progress))
+            self._review.use(EmbeddingCache(self._store).ensure(progress, ray=ray))
         assert self._review.embeddings
         return self._review.embeddings
 
-    def ranked(self) -> Review:
+    def mending(self, call: Callable[[], Result]) -> Result:
+        """A large cache is checked as it is read, so damage shows in the middle of a call. That is then made again."""
+        try:
+            return call()
+        except CacheError:
+            if self.session:
+                self.session.mend()
+                self.session.wait_for_embeddings()
+            else:
+                EmbeddingCache(self._store).cache.drop()
+                self._review.forget_embeddings()
+                self.embed()
+            return call()
+
+    def ranked(self, *, fully: bool = False) -> Review:
         if self.session:
             self.session.wait_for_embeddings()
         elif self._store.settings.learner == "cnn":
@@ -37,20 +54,20 @@ class Script:
             retrain_if_due(self._review, self.embed)
         elif self._review.labels().open.any():
             self.embed()
-        self._review.rerank()
+        self.mending(lambda: self._review.rerank(fully=fully))
         return self._review
 
     def ranked_if_cached(self) -> Review:
         if self._review.embeddings is None and (cached := EmbeddingCache(self._store).finished()):
             self._review.use(cached)
-        self._review.rerank()
+        self.mending(self._review.rerank)
         return self._review
 
     def ranked_for_results(self) -> Review:
         """The labels that people gave can be had even when the recordings or the encoders cannot."""
         if (self._review.labels().given >= 0).any():
             try:
-                self.ranked()
+                self.ranked(fully=True)
             except (EncoderError, ProjectError) as error:
                 logging.getLogger("spectro").warning("The model's labels and confidences are left out. %s", error)
         results.verify_recordings(self.ranked_if_cached())
@@ -61,8 +78,8 @@ class Script:
         if focus.searches:
             self.embed()
         review.leases.note_search(reviewer, focus.searches)
-        review.advance()
-        clips = review.upcoming(reviewer, reviewer=reviewer, focus=focus, count=1)
+        self.mending(review.advance)
+        clips = self.mending(lambda: review.upcoming(reviewer, reviewer=reviewer, focus=focus, count=1))
         review.leases.hold(reviewer, [self._store.rows[clip.id] for clip in clips], active=True)
         for clip in clips:
             self._handed[reviewer] = clip, time.monotonic()
@@ -74,7 +91,11 @@ class Script:
         if like is None or isinstance(like, Clip):
             return like.id if like else None
         self.embed()
-        return like if isinstance(like, str) and search.knows(like) else search.take_in(as_path(like))
+        return (
+            like
+            if isinstance(like, str) and search.knows(like)
+            else self.mending(lambda: search.take_in(as_path(like)))
+        )
 
     def answer(
         self,

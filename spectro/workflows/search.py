@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from spectro import limits
-from spectro.active.learner import BROKEN, FastLearner
-from spectro.arrays import Floats, Ints
-from spectro.audio.decode import Span, probe
+from spectro.active.learner import BROKEN, Learner
+from spectro.active.linear import learner_for
+from spectro.arrays import Floats, Ints, Views
+from spectro.audio.span import Span
 from spectro.clips import fingerprint
 from spectro.errors import ProjectError
 from spectro.outcomes import Outcomes
 from spectro.store.store import Store
 from spectro.workflows.embedding import EmbeddingCache, Embeddings
 from spectro.workflows.labels import NONE, Labels
+from spectro.workflows.queue import best
 
 _STAND_INS = 40
 """So many random clips stand for "something else" while they have no label."""
@@ -25,17 +27,22 @@ class Search:
     """A learner of its own, for one class against all the rest."""
 
     def __init__(self, store: Store, chance: Floats) -> None:
-        self._store, self._stand_ins = store, np.argsort(-chance)[: min(_STAND_INS, len(chance) // 10)]
+        self._store, self._stand_ins = (
+            store,
+            best(-chance, np.ones(len(chance), bool), min(_STAND_INS, len(chance) // 10)),
+        )
         self._examples: dict[str, Floats] = {}
         self._lock = threading.Lock()
-        self._learner: tuple[object, FastLearner] | None = None
-        self._last: tuple[object, Floats] | None = None
+        self._learner: tuple[object, Learner] | None = None
+        self._last: tuple[tuple[object, ...], Floats] | None = None
 
     def knows(self, name: str) -> bool:
         return name in self._examples or name in self._store.rows
 
     def take_in(self, path: Path) -> str:
         """Embed an example from outside the corpus. Returns the name that it is known by."""
+        from spectro.audio.decode import probe
+
         span = Span(path, 0.0, min(probe(path).duration_s, limits.current.clip_s))
         if not self.knows(name := f"example-{fingerprint(path)}"):
             self._examples[name] = EmbeddingCache(self._store).example(span)
@@ -85,6 +92,23 @@ class Search:
         rows = rows[(kind[rows] >= 0) & np.append(embeddings.ready, True)[rows]][:_MAX_LABELS]
         key = embeddings, outside is not None and like
         if not self._learner or self._learner[0] != key:
-            views = embeddings.features.views
-            self._learner = key, FastLearner(views if outside is None else np.concatenate([views, outside[None]]))
-        return self._learner[1].fit(rows, kind[rows], Outcomes(2)).scores[:clips, 1]
+            views = embeddings.views if outside is None else _WithExample(embeddings.views, outside)
+            self._learner = key, learner_for(views, embeddings.order, seeking=True)
+        among = labels.open if outside is None else np.append(labels.open, False)
+        is_new = not self._last or self._last[0][2:] != (like, seek)
+        return self._learner[1].fit(rows, kind[rows], Outcomes(2), among=among, fully=is_new).scores[:clips, 1]
+
+
+class _WithExample:
+    """A corpus's views, and one more row."""
+
+    def __init__(self, views: Views, example: Floats) -> None:
+        self._views, self._example, self.shape = views, example, (len(views) + 1, *example.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        found = self._views[rows.clip(max=len(self._views) - 1)]
+        found[rows == len(self._views)] = self._example
+        return found

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 
 from spectro.encoders.catalogue import BUILTIN
-from spectro.errors import ModelError, SpectroError
+from spectro.errors import CacheError, ModelError, SpectroError
 from spectro.workflows import rounds
 from spectro.workflows.embedding import EmbeddingCache
 from spectro.workflows.jobs import Job, Jobs
@@ -24,12 +24,12 @@ class Session:
         self.fault = ""
         """Why the ranking is not being updated, if it is not."""
         self._wake, self._closed = threading.Event(), False
-        self._gathered = self._last_tried = 0
+        self._gathered = self._looked = self._last_tried = 0
         self._cache = EmbeddingCache(self.store)
         self._ranker = threading.Thread(target=self._keep_ranking, name="spectro-ranker", daemon=True)
-        if cached := self._cache.finished():
+        if cached := self._cache.load():
             review.use(cached)
-        elif review.labels().open.any() and self.store.settings.learner == "fast":
+        if not self._cache.is_final(cached) and review.labels().open.any() and self.store.settings.learner == "fast":
             self.jobs.submit(Job("embed"))
         self._ranker.start()
 
@@ -50,8 +50,14 @@ class Session:
     def embed_again(self, *, builtin: bool) -> None:
         if builtin:
             self.store.change_settings(encoder=BUILTIN)
-        self._cache, self._gathered = EmbeddingCache(self.store), 0
+        self._cache, self._gathered, self._looked = EmbeddingCache(self.store), 0, 0
         self.jobs.submit(Job("embed"))
+
+    def mend(self) -> None:
+        """Make a damaged cache again."""
+        self._cache.cache.drop()
+        self.review.forget_embeddings()
+        self.embed_again(builtin=False)
 
     def train(self, recipe: str) -> None:
         if not rounds.can_train(self.review.split, self.review.labels()):
@@ -68,10 +74,19 @@ class Session:
 
     def _on_report(self, job: Job) -> None:
         if job.kind == "embed":
-            due = job.clips >= _GATHER_GROWTH * self._gathered or job.share == 1
-            if due and job.clips > self._gathered and (embeddings := self._cache.gather(job.clips)):
-                self.review.use(embeddings)
-                self._gathered = job.clips
+            due = (
+                job.clips >= _GATHER_GROWTH * max(self._gathered, self._looked)
+                or job.process is None
+                or job.process.poll() is not None
+            )
+            self._looked = job.clips if due else self._looked
+            if (
+                due
+                and (found := self._cache.load())
+                and (count := int((found.ready | found.failed).sum())) > self._gathered
+            ):
+                self.review.use(found)
+                self._gathered = count
         else:
             self.review.round = rounds.latest_round(self.store)
         self.wake()
@@ -84,6 +99,8 @@ class Session:
                 self.review.advance()
                 self._retrain_if_due()
                 self.fault = ""
+            except CacheError:
+                self.mend()
             except Exception as error:  # The thread must outlive a full disk, and the page shows the cause.
                 if not isinstance(error, SpectroError) and str(error) != self.fault:
                     _log.exception("Ranking failed")
@@ -96,6 +113,6 @@ class Session:
         busy = any(job.active or (job.kind == "embed" and job.error) for job in self.jobs.latest.values())
         rested = len(labels.answered) >= self._last_tried + self.store.settings.retrain_every
         chosen = review.round is not None and review.round.recipe != "compact"
-        if rested and not busy and not chosen and rounds.is_due(self.store, review.split, labels, review.round):
+        if rested and not busy and not chosen and rounds.is_due(self.store, lambda: review.split, labels, review.round):
             self._last_tried = len(labels.answered)
             self.train("compact")

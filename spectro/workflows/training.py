@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from model_card.facts import ModelFacts
-from spectro.active.learner import FastLearner
+from spectro.active.linear import learner_for
 from spectro.arrays import Floats, Ints, Mask
 from spectro.errors import ModelError
-from spectro.files import staged
+from spectro.files import saving, staged
 from spectro.models import fitting
 from spectro.models.classifier import Config, Example, Lesson, Memo, Progress
 from spectro.models.model import Model
 from spectro.models.recipe import Recipe, load_recipe
 from spectro.report import wording
-from spectro.workflows import evaluation, rounds
+from spectro.workflows import evaluation, results, rounds
 from spectro.workflows.embedding import Embeddings, hearing_of
 from spectro.workflows.holdout import groups_of
 from spectro.workflows.labels import Labels
@@ -30,8 +30,9 @@ _LOSS_POINTS = 100
 @dataclass(frozen=True)
 class Task:
     config: Config
+    rows: Ints
+    """The clips that it learns from or predicts. `examples` and the masks have a place for each of these."""
     examples: list[Example]
-    """Every playable clip."""
     labels: Labels
     taught: Mask
     """The clips on the training side that people labelled."""
@@ -48,8 +49,10 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
         )
     if not rounds.can_train(review.split, labels):
         raise ModelError(rounds.TOO_FEW_LABELS)
-    examples = [Example(store.span(clip), clip.fields) for clip in store.playable]
-    own = [examples[row] for row in np.flatnonzero(review.split.train)]
+    results.verify_recordings(review)
+    rows = np.flatnonzero(review.sampled | (labels.given >= 0))
+    examples = [Example(store.span(clip), clip.fields) for clip in store.playable.at(rows)]
+    own = [examples[place] for place in np.flatnonzero(review.split.train[rows])]
     config = fitting.configure(
         recipe,
         own,
@@ -59,8 +62,9 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
         encoder=store.settings.encoder,
     )
     has_teacher = recipe.learns_from_teacher and store.settings.learner == "fast"
-    people = review.split.train & (labels.given >= 0)
-    return Task(config, examples, labels, people, review.split.train & labels.open & ~people & has_teacher)
+    usable = review.split.train & review.readable
+    people = usable & (labels.given >= 0)
+    return Task(config, rows, examples, labels, people[rows], (usable & labels.open & ~people & has_teacher)[rows])
 
 
 def estimate_s(review: Review, recipe: str | Path | Recipe) -> float:
@@ -74,24 +78,29 @@ def train_round(
     """Nothing of a held-out clip's label reaches the model or its teacher."""
     store, task, memo, losses = review.store, prepare(review, recipe), Memo(), []
     labels = task.labels
-    targets = one_hot(labels.given, len(labels.outcomes))
+    targets = one_hot(labels.given[task.rows], len(labels.outcomes))
     untaught = task.untaught
     if untaught.any():
         opinions, trusted = _ask_teacher(review, labels, embed())
-        untaught = untaught & trusted
-        targets[untaught] = opinions[untaught]
+        untaught = untaught & trusted[task.rows]
+        targets[untaught] = opinions[task.rows[untaught]]
 
     def record(share: float, loss: float | None) -> None:
         if loss is not None:
             losses.append(loss)
         progress(share, loss)
 
-    everything = Lesson(task.examples, targets, task.taught, groups_of(store), store.settings.seed)
+    everything = Lesson(task.examples, targets, task.taught, groups_of(store, task.rows), store.settings.seed)
     classifier, lesson = fitting.fit(task.config, everything.only(task.taught | untaught), record, memo)
-    probabilities = classifier.probabilities(task.examples, memo)
-    used = np.isin([id(example) for example in task.examples], [id(example) for example in lesson.examples])
+    predicted = classifier.probabilities(task.examples, memo)
+    probabilities, used = (
+        np.zeros((len(labels.given), predicted.shape[1]), np.float32),
+        np.zeros(len(labels.given), bool),
+    )
+    probabilities[task.rows] = predicted
+    used[task.rows] = np.isin([id(example) for example in task.examples], [id(example) for example in lesson.examples])
     judged = evaluation.judge(review, labels, probabilities)
-    maps = evaluation.mean_explanations(classifier, task.examples, probabilities, memo)
+    maps = evaluation.mean_explanations(classifier, task.examples, predicted, memo)
     recipe = task.config.recipe.without_local_paths()
     facts = ModelFacts(
         classes=labels.class_names,
@@ -114,7 +123,7 @@ def train_round(
         text=card_text(store),
     )
     model = Model(classifier, facts, judged.plots | evaluation.training_plots(facts.losses, maps))
-    with staged(rounds.next_folder(store)) as folder:
+    with saving(store.folder / "models"), staged(rounds.next_folder(store)) as folder:
         model.save(folder)
         rounds.write_notes(folder, labels, recipe.name, probabilities)
     review.round = rounds.latest_round(store)
@@ -123,13 +132,13 @@ def train_round(
 
 def _ask_teacher(review: Review, labels: Labels, embeddings: Embeddings) -> tuple[Floats, Mask]:
     """A fast learner that never saw the held-out labels: its probabilities, and the clips that it takes for sound."""
-    learner = FastLearner(embeddings.features.views)
+    learner = learner_for(embeddings.views, embeddings.order)
     teacher = rank(learner, embeddings, labels, teach=review.split.train, chance=review.chance)
     return teacher.probabilities, teacher.scored & (teacher.fit.brokenness < teacher.fit.scores.max(1))
 
 
 def retrain_if_due(review: Review, embed: Callable[[], Embeddings]) -> None:
-    if rounds.is_due(review.store, review.split, review.labels(), review.round):
+    if rounds.is_due(review.store, lambda: review.split, review.labels(), review.round):
         train_round(review, "compact", embed, lambda share, loss: None)
 
 

@@ -24,7 +24,11 @@ def main(folder: str, job: str, *arguments: str) -> None:
     try:
         store = Store(Path(folder))
         if job == "embed":
-            EmbeddingCache(store).compute(lambda done, total: say(share=done / total, clips=done))
+            from spectro.workflows.embedding_run import EmbeddingRun
+
+            EmbeddingRun(
+                EmbeddingCache(store), lambda done, total: say(share=done / total, clips=done), early=True
+            ).run()
             return
         from spectro.workflows import comparison, review, training
 

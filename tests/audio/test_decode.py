@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from spectro.audio.decode import AUDIO_SUFFIXES, Span, probe, read
+from spectro.audio.decode import AUDIO_SUFFIXES, probe, read
+from spectro.audio.span import Span
 from spectro.errors import AudioError
 from tests.support.sounds import RATE, beep, encode, pitch_of, tone, write
 

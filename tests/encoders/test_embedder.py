@@ -4,8 +4,7 @@ import torch
 import transformers
 
 import spectro
-from spectro.audio.batches import Hearing
-from spectro.audio.decode import Span
+from spectro.audio.span import Hearing, Span
 from spectro.encoders.catalogue import fetch
 from spectro.encoders.embedder import Embedder
 from spectro.encoders.pieces import Batch, Piece

@@ -145,7 +145,7 @@ def test_silence_outliers_and_their_like_come_up_before_the_audit(tmp_path):
 def test_embedding_resumes_after_a_stop_and_a_damaged_cache_is_rebuilt(corpus, tmp_path, monkeypatch):
     embedded, embed = [], Embedder.embed
     monkeypatch.setattr(
-        Embedder, "embed", lambda self, spans, how: embedded.append(len(spans)) or embed(self, spans, how)
+        Embedder, "embed", lambda self, spans, hearing: embedded.append(len(spans)) or embed(self, spans, hearing)
     )
     project = spectro.create(tmp_path / "p", corpus, classes=CLASSES, **QUICK)
     with pytest.raises(ZeroDivisionError):
@@ -153,7 +153,7 @@ def test_embedding_resumes_after_a_stop_and_a_damaged_cache_is_rebuilt(corpus, t
     review(spectro.open(project.folder), 10)
     before = spectro.open(project.folder).table()
     assert sum(embedded) == 200
-    [cached] = (project.folder / "cache").rglob("features.*")
+    [cached] = (project.folder / "cache").rglob("views-*")
     cached.write_bytes(cached.read_bytes()[:999])
     assert spectro.open(project.folder).table().equals(before)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from starlette.requests import HTTPConnection
 
-from spectro.corpus.sources import as_path
 from spectro.errors import ProjectError
+from spectro.files import as_path
 from spectro.hub_access import Token
 from spectro.ui.access.hosting import Hosting
 from spectro.workflows.desk import Seat
