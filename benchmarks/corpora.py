@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import av
 import numpy as np
 import pandas as pd
 import soundfile
@@ -36,6 +38,19 @@ def write(folder: Path, clips: Iterable[tuple[Sound, dict[str, str]]], *, subtyp
         soundfile.write(folder / rows[-1]["file"], sound.samples, sound.rate, subtype)
     pd.DataFrame(rows).sort_values("file").to_csv(folder / "labels.csv", index=False)
     return folder / "labels.csv"
+
+
+def save(path: Path, sound: Sound) -> None:
+    """In the format that the suffix names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix not in (".mp3", ".m4a"):
+        soundfile.write(path, sound.samples, sound.rate, "PCM_16")
+        return
+    with av.open(str(path), "w") as container:
+        stream: Any = container.add_stream("mp3" if path.suffix == ".mp3" else "aac", rate=sound.rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(sound.samples.astype(np.float32)[None], format="flt", layout="mono")
+        frame.sample_rate, frame.pts, stream.bit_rate = sound.rate, 0, 48_000
+        container.mux([*stream.encode(frame), *stream.encode(None)])
 
 
 def real(name: str, *, speed: float = 1.0, table: pd.DataFrame | None = None) -> Iterable[tuple[Sound, dict[str, str]]]:

@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import spectro
-from benchmarks import browser, corpora
+from benchmarks import browser, clock, corpora
 from benchmarks.network import Relay
 from spectro.ui.access.passwords import set_password
 
@@ -56,8 +55,7 @@ def main() -> None:
             waits = [wait for page in pages for _, wait in page.evaluate("waits")]
         finally:
             server.terminate()
-    median, high = np.quantile(waits, [0.5, 0.95])
-    print(f"Key to next clip, {len(waits):,} presses (target: p95 50 ms): median {median:.0f} ms, p95 {high:.0f} ms")
+    clock.row("Key to next clip, five reviewers, 80 ms away", "p95 50 ms", clock.spread(waits))
 
 
 if __name__ == "__main__":

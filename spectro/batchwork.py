@@ -3,14 +3,19 @@
 import logging
 import os
 import pickle
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from spectro.errors import SpectroError
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
+_MOST_LANES = 4
+"""More would mostly wait for Python's lock."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,28 @@ class Work(Generic[Batch, Result]):
 
 def run_batches(work: Work[Batch, Result], batches: Iterable[Batch], *, ray: str | None = None) -> Iterator[Result]:
     """The results in the order of the batches. `ray` is a cluster's address."""
-    return _on_ray(work.elsewhere(), list(batches), ray) if ray else map(work.here, batches)
+    return _on_ray(work.elsewhere(), list(batches), ray) if ray else _in_lanes(work.here, iter(batches))
+
+
+def _in_lanes(work: Callable[[Batch], Result], batches: Iterator[Batch]) -> Iterator[Result]:
+    """Small networks keep the cores busier with a batch on each than with all of them on one batch."""
+    import torch
+
+    yield from map(work, islice(batches, 1))  # Alone, since it loads what is loaded on first use.
+    threads = torch.get_num_threads()
+    lanes = min(threads, _MOST_LANES)
+    with ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,)) as pool:
+        pending: deque[Future[Result]] = deque()
+        try:
+            for batch in batches:
+                pending.append(pool.submit(work, batch))
+                if len(pending) > lanes:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
 
 
 class _Actor:

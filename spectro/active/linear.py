@@ -15,7 +15,7 @@ LARGE = 20_000
 """Up to this many clips, all are in memory and are scored exactly."""
 _OFFSET, _SLOPE, _BEND = 0.6, 0.33, 0.03
 """The line through the kernel at usual cosines. What it leaves unexplained acts as more ridge."""
-_BLOCK, _CHUNK = 256, 2048
+_BLOCK, _CHUNK = 256, 512
 _LEAST_SWEEP = 16_384
 _SHORTLIST, _NEWCOMERS = 512, 256
 

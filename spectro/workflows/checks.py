@@ -53,7 +53,11 @@ class Checks:
     def suspects(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
         """By reason, the open clips that may be broken, the likeliest first."""
         found = {"like-broken": ranking.like_broken, "silent": self._silent, "outlier": self._outliers}
-        return {reason: rows[labels.open[rows]] for reason, rows in found.items() if _still_paying(reason, labels)}
+        return {
+            reason: rows[labels.open[rows]]
+            for reason, rows in found.items()
+            if len(rows) and _still_paying(reason, labels)
+        }
 
     def before_audit(self, ranking: Ranking, labels: Labels) -> dict[str, Ints]:
         pending = self.suspects(ranking, labels)
@@ -101,9 +105,6 @@ class Checks:
 
 def _still_paying(reason: str, labels: Labels) -> bool:
     """A broken clip found in any other way starts the search for its like afresh."""
-    fine = 0
-    for row, drawn_for in zip(labels.answered[::-1], labels.reasons[::-1], strict=True):
-        if labels.human[row] == BROKEN and reason in (drawn_for, "like-broken"):
-            break
-        fine += drawn_for == reason
-    return fine < _PATIENCE[reason]
+    drawn = labels.reasons == reason
+    found = np.flatnonzero((labels.human[labels.answered] == BROKEN) & (drawn | (reason == "like-broken")))
+    return bool(drawn[found[-1] + 1 if len(found) else 0 :].sum() < _PATIENCE[reason])

@@ -44,7 +44,7 @@ class Labels:
     """The labels that the certificate covers."""
     answered: Ints
     """The rows with an answer, oldest first."""
-    reasons: list[str]
+    reasons: np.ndarray
     """Why each of `answered` was drawn."""
     skipped: Ints
     rejected: dict[int, Ints]
@@ -90,7 +90,7 @@ class Labels:
         return list((counts @ self.outcomes.membership.astype(int)).tolist())
 
     def drawn_for(self, reasons: frozenset[str]) -> Ints:
-        return self.answered[np.array([reason in reasons for reason in self.reasons], bool)]
+        return self.answered[np.isin(self.reasons, list(reasons))]
 
 
 def members_of(class_ids: Iterable[str], numbers: Mapping[str, int]) -> tuple[int, ...]:
@@ -157,7 +157,7 @@ class LabelReader:
             suggested=bulk["model"],
             frozen=bulk["frozen"],
             answered=answered,
-            reasons=[ledger.first_answer(verdict.clip).reason for verdict in verdicts],
+            reasons=np.array([ledger.first_answer(verdict.clip).reason for verdict in verdicts], "U16"),
             skipped=np.array([rows[clip] for clip in ledger.skipped if clip not in ledger.excluded], int),
             rejected={number: np.array(own, int) for number, own in rejected.items()},
             uncovered=uncovered,

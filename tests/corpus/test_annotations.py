@@ -4,7 +4,7 @@ import pytest
 
 from spectro.corpus.annotation_writers import FORMATS
 from spectro.errors import ProjectError, SourceError
-from tests.support.sounds import beep, write
+from tests.support.sounds import beep, tone, write
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
 SHORT_GRID = (
@@ -137,6 +137,19 @@ def test_sounds_are_detected_across_blocks_and_noise_gives_none(make, tmp_path):
     np.testing.assert_allclose(table.start_s + table.duration_s / 2, starts + 0.075, atol=0.04)
     assert project.problems() == [("noise.wav", "no sound was detected in it")]
     assert len(make(tmp_path / "in/calls.wav", classes=["a", "b"], detect=True, gap_s=4).table()) == 1
+
+
+def test_sustained_sounds_stay_whole_and_a_run_of_faint_syllables_is_parted(make, tmp_path):
+    random, gap = np.random.default_rng(0), np.zeros(8000)
+    calls = [
+        tone(2000, seconds, level=0.05) * (1 + 0.3 * tone(7, seconds, level=1)) for seconds in (0.1, 0.3, 0.7, 1.5)
+    ]
+    syllable = tone(2000, 0.1, level=0.02) * np.hanning(1600) ** 0.5
+    for name, sounds in (("calls", calls * 3), ("song", [syllable] * 10 + [np.tile(syllable, 4)])):
+        samples = np.concatenate([part for sound in sounds for part in (gap, sound)] + [gap])
+        write(tmp_path / f"in/{name}.wav", samples + random.normal(0, 0.01, len(samples)))
+    counts = make(tmp_path / "in", classes=["a", "b"], detect=True).table().file.value_counts()
+    assert counts.to_dict() == {"calls.wav": 12, "song.wav": 14}
 
 
 def test_every_real_annotation_file_opens(real_data, make, tmp_path):
