@@ -27,6 +27,9 @@ _KEEP_OPEN_BYTES, _KEPT_OPEN = 2**20, 24
 _kept_open: dict[tuple[Path, int, int], tuple[av.container.InputContainer, ExitStack]] = {}
 
 
+_MOST_SAMPLES = 300_000_000
+
+
 @dataclass(frozen=True)
 class AudioInfo:
     duration_s: float
@@ -76,8 +79,8 @@ def probe(path: Path) -> AudioInfo:
             if len(file.read(1)):
                 return AudioInfo(file.frames / file.samplerate, file.samplerate, file.channels)
     frames = rate = channels = 0
-    for _, block, rate in _ffmpeg_blocks(path, 0.0):  # noqa: B007
-        frames, channels = frames + len(block), block.shape[1]
+    for _, frame in _ffmpeg_frames(path, 0.0):
+        frames, rate, channels = frames + frame.samples, frame.sample_rate, frame.layout.nb_channels
     if not frames:
         raise AudioError(path, "it holds no samples")
     return AudioInfo(frames / rate, rate, channels)
@@ -99,15 +102,27 @@ def _read_frames(span: Span) -> tuple[Floats, int]:
             if span.start_s:
                 file.seek(min(round(span.start_s * file.samplerate), file.frames))
             count = -1 if span.duration_s is None else round(span.duration_s * file.samplerate)
+            _require_room(span, min(file.frames, count if count >= 0 else file.frames) * file.channels)
             return file.read(count, dtype="float32", always_2d=True), file.samplerate
-    kept, rate = [], 0
-    for position, block, rate in _ffmpeg_blocks(span.path, span.start_s):
-        first = round(span.start_s * rate) - position
-        stop = len(block) if span.duration_s is None else first + round(span.duration_s * rate)
+    kept, rate, size, to_float = [], 0, 0, av.AudioResampler(format="fltp")
+    for position, frame in _ffmpeg_frames(span.path, span.start_s):
+        first = round(span.start_s * (rate := frame.sample_rate)) - position
+        stop = frame.samples if span.duration_s is None else first + round(span.duration_s * rate)
         if stop <= 0:
             break
-        kept.append(block[max(first, 0) : stop])
+        if first < frame.samples:
+            try:
+                blocks = [np.asarray(own.to_ndarray(), np.float32).T for own in to_float.resample(frame)]
+            except (av.FFmpegError, ValueError):  # The format changes in mid-stream.
+                break
+            kept += [block[max(first, 0) : stop] for block in blocks]
+            _require_room(span, size := size + frame.samples * frame.layout.nb_channels)
     return (np.concatenate(kept) if kept else np.empty((0, 1), np.float32)), rate
+
+
+def _require_room(span: Span, samples: int) -> None:
+    if samples > _MOST_SAMPLES:
+        raise AudioError(span.path, f"a clip of it has over {_MOST_SAMPLES:,} samples in all channels; cut it shorter")
 
 
 @contextmanager
@@ -125,8 +140,8 @@ def _libsndfile(path: Path) -> Iterator[soundfile.SoundFile | None]:
         yield file if file.format != "MP3" and 0 < file.frames < 2**48 else None
 
 
-def _ffmpeg_blocks(path: Path, start_s: float) -> Iterator[tuple[int, Floats, int]]:
-    """(position in frames, (frames, channels), rate), from before `start_s` to the end of what decodes."""
+def _ffmpeg_frames(path: Path, start_s: float) -> Iterator[tuple[int, av.AudioFrame]]:
+    """Each with the position of its first sample, from before `start_s` to the end of what decodes."""
     try:
         status = path.stat()
         key, seeks = (path, status.st_mtime_ns, status.st_size), start_s > _PREROLL_S
@@ -162,7 +177,7 @@ def _open_container(path: Path) -> tuple[av.container.InputContainer, ExitStack]
         return container, closer.pop_all()
 
 
-def _decode_stream(container: av.container.InputContainer, start_s: float) -> Iterator[tuple[int, Floats, int]]:
+def _decode_stream(container: av.container.InputContainer, start_s: float) -> Iterator[tuple[int, av.AudioFrame]]:
     stream = container.streams.audio[0]
     origin, tick_s = stream.start_time or 0, float(stream.time_base or 0)
     position: int | None = 0
@@ -170,14 +185,11 @@ def _decode_stream(container: av.container.InputContainer, start_s: float) -> It
         with suppress(av.FFmpegError):
             container.seek(origin + int((start_s - _PREROLL_S) / tick_s), stream=stream)
             position = None
-    to_float = av.AudioResampler(format="flt")
     with suppress(av.FFmpegError, ValueError):  # A file that breaks off ends here.
         for packet in container.demux(stream):
             with suppress(av.InvalidDataError):  # One damaged packet does not end it.
                 for decoded in packet.decode():
                     if position is None:
                         position = round(((decoded.pts or 0) - origin) * tick_s * decoded.sample_rate)
-                    for frame in to_float.resample(decoded):
-                        block = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
-                        yield position, block, frame.sample_rate
-                        position += frame.samples
+                    yield position, decoded
+                    position += decoded.samples

@@ -8,6 +8,7 @@ import typer
 
 from spectro.cli import models, projects, reviewing, sharing
 from spectro.errors import SpectroError
+from spectro.startup import start_quickly
 
 commands = typer.Typer(
     help="Label thousands of recordings by listening to a few, and know how many errors remain.",
@@ -28,6 +29,7 @@ for _command in (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    start_quickly()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows would otherwise fail on a name like pʰ.

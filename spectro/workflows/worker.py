@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 from spectro.errors import SpectroError
+from spectro.startup import start_quickly
 
 
 def main(folder: str, job: str, *arguments: str) -> None:
@@ -54,6 +55,7 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    start_quickly()
     if hasattr(os, "nice"):
         os.nice(15)
     threading.Thread(target=_end_with_parent, daemon=True).start()
