@@ -1,5 +1,6 @@
 """Every test talks to a stand-in Hub on loopback. Only the `encoders` fixture reaches the real one."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -15,7 +16,8 @@ import pytest
 from tests.support import sounds
 from tests.support.hub import TOKEN, Hub
 
-OUTSIDE = dict(os.environ)
+# A test process inherits the variables below from the one that started it, so the first ones are handed down too.
+OUTSIDE = json.loads(os.environ.setdefault("SPECTRO_TESTS_OUTSIDE", json.dumps(dict(os.environ))))
 HUB, HUB_HOME = Hub(), tempfile.TemporaryDirectory()
 # The clients read these when they are imported.
 os.environ |= {
@@ -34,8 +36,8 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and "SPECTRO_DATA" in os.environ:
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and "SPECTRO_DATA" in os.environ:
         session.exitstatus = 1
 
 
