@@ -18,7 +18,7 @@ _PRESS_EVERY_S = 1.0
 _SHOWN = "() => document.querySelector('.rv')?.dataset.clip"
 
 
-def take_turns(
+def _take_turns(
     pages: Sequence[Page], key_for: Callable[[int, str], str], *, every_s: float
 ) -> Iterator[tuple[int, str]]:
     """Each page presses a key as often as that. Yields the page's number and the clip, after each press."""
@@ -49,7 +49,7 @@ def main() -> None:
                 page.add_init_script(browser.STOPWATCH)
                 browser.sign_in(page, relay.url, name, "a password")
                 browser.clip_on_screen(page)
-            turns = take_turns(pages, lambda _, clip: "1234567890"[int(files[clip][0])], every_s=_PRESS_EVERY_S)
+            turns = _take_turns(pages, lambda _, clip: "1234567890"[int(files[clip][0])], every_s=_PRESS_EVERY_S)
             for _ in range(LABELS):
                 next(turns)
             waits = [wait for page in pages for _, wait in page.evaluate("waits")]

@@ -35,6 +35,11 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The long files first, so that both processes end together."""
+    items.sort(key=lambda item: item.path.parent.name != "ui")
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if reporter and reporter.stats.get("skipped") and "SPECTRO_DATA" in os.environ:

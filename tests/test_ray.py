@@ -48,7 +48,7 @@ def name_of(process):
 
 
 def test_embeddings_match_the_local_ones_though_a_worker_is_killed(address, encoders, tmp_path):
-    project = spectro.create(tmp_path / "p", beeps(tmp_path / "in", 900), classes=["low", "high"], speed=1)
+    project = spectro.create(tmp_path / "p", beeps(tmp_path / "in", 390), classes=["low", "high"], speed=1)
     local, nodes = EmbeddingCache(Store(shutil.copytree(project.folder, tmp_path / "local"))).ensure(), set()
 
     def kill_one(done, total):

@@ -30,6 +30,13 @@ def caches():
     return []
 
 
+@pytest.fixture
+def shorter(tmp_path):
+    """Only the browser's test waits for the whole schedule."""
+    (tmp_path / "shorter.toml").write_text("[schedule]\nmax_steps = 350")
+    return tmp_path / "shorter.toml"
+
+
 def share_cache(caches, project):
     if caches:
         shutil.copytree(caches[0], project / "cache")
@@ -88,12 +95,12 @@ def test_in_the_browser(page, own_app, digits, hub, caches, tmp_path):
     caches.append(own_app.home / "digits" / "cache")
 
 
-def test_in_python(digits, hub, caches, tmp_path):
+def test_in_python(digits, hub, caches, shorter, tmp_path):
     project = spectro.create(tmp_path / "p", source=digits, classes=DIGITS)
     share_cache(caches, project.folder)
     for _ in range(LABELS):
         project.label(clip := project.next_clip(), clip.path.name[0])
-    project.train()
+    project.train(shorter)
     project.export(tmp_path / "labels.csv")
     project.push_model("me/by-python")
     project.push_dataset("me/by-python")
@@ -105,7 +112,7 @@ def test_in_python(digits, hub, caches, tmp_path):
     )
 
 
-def test_on_the_command_line(digits, hub, caches, tmp_path):
+def test_on_the_command_line(digits, hub, caches, shorter, tmp_path):
     command = shutil.which("spectro", path=Path(sys.executable).parent)
 
     def run(*arguments):
@@ -117,7 +124,7 @@ def test_on_the_command_line(digits, hub, caches, tmp_path):
         for _ in range(LABELS):
             print(json.loads(process.stdout.readline())["file"][0], file=process.stdin, flush=True)
         process.communicate()
-    assert "Round 1" in run("train", "p")
+    assert "Round 1" in run("train", "p", "--recipe", shorter)
     run("export", "p", "labels.csv")
     run("push", "p", "--model", "me/by-command", "--dataset", "me/by-command")
     predicted = run("predict", "me/by-command", *sorted(digits.iterdir())[::30])

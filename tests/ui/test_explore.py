@@ -17,7 +17,7 @@ def test_the_map_plays_a_point_and_the_grid_confirms_a_screenful(page, app, proj
     expect(part(page, "legend")).to_contain_text("0001")
     part(page, "map").click()
     expect(part(page, "more")).to_be_enabled()
-    page.wait_for_function("document.querySelector('[data-id=head]').style.transform")  # The playhead has moved.
+    page.wait_for_function("document.querySelector('[data-id=head]').getAnimations().length")
     part(page, "example").set_input_files(write(tmp_path / "call.wav", beep(4000, 999)))
     expect(page.locator(".ex-tile")).to_have_count(12)
     part(page, "seek").select_option("high")

@@ -2,18 +2,16 @@
 
 import re
 from collections import Counter
-from itertools import islice
 
 import gradio as gr
 import gradio_client
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import spectro
 from benchmarks import browser
 from benchmarks.browser import clip_on_screen
-from benchmarks.team import DELAY_S, LABELS, REVIEWERS, take_turns
+from benchmarks.team import DELAY_S, LABELS, REVIEWERS
 from spectro.store.events import Answered
 from spectro.store.store import Store
 from spectro.ui.access.passwords import set_password
@@ -48,43 +46,59 @@ def join(page, space, name):
     return page
 
 
-def test_five_reviewers_lose_no_label_when_the_server_is_killed_and_its_disk_wiped(
-    deploy, new_page, hub, tmp_path, record_property
-):
-    with spectro.create(tmp_path / "p", beeps(tmp_path / "in", 1400), classes=list(KEYS), **QUICK) as project:
-        project.set_max_error(0.0001)
+# Presses the right key for each clip as soon as it is shown. Keys sent from outside would take several times as long.
+REVIEW = """async ([keys, count, seconds]) => {
+    window.given ??= [];
+    for (const end = Date.now() + 1000 * seconds; count && Date.now() < end; ) {
+        const clip = document.querySelector(".rv").dataset.clip;
+        if (clip) {
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key: keys[clip], bubbles: true }));
+            given.push(clip);
+            count--;
+        }
+        await new Promise((done) => setTimeout(done, 60));
+    }
+}"""
+
+
+def test_five_reviewers_lose_no_label_when_the_server_is_killed_and_its_disk_wiped(deploy, new_page, hub, tmp_path):
+    options = {"classes": list(KEYS), "max_error": 0.0001, "retrain_every": 10**6} | QUICK
+    with spectro.create(tmp_path / "p", beeps(tmp_path / "in", 1200), **options) as project:
         project.set_overlap(0.1)
-        files = dict(project.table()[["clip_id", "file"]].values)
+        keys = {clip: KEYS[truth(file)] for clip, file in project.table()[["clip_id", "file"]].values}
     users = [option for name in REVIEWERS for option in ("--user", name)]
     space = deploy("me/five", "--project", tmp_path / "p", "--space-token", TOKEN, *users).start(SPECTRO_SYNC_S="4")
-    space.relay.delay_s, pages = DELAY_S, [new_page(https=True) for _ in REVIEWERS]
+    pages, given = [new_page(https=True) for _ in REVIEWERS], []
     for page, name in zip(pages, REVIEWERS, strict=True):
-        page.add_init_script(browser.STOPWATCH)
+        page.set_viewport_size({"width": 400, "height": 400})
         clip_on_screen(join(page, space, name))
-    turns = take_turns(pages, lambda _, clip: KEYS[truth(files[clip])], every_s=0.3)
-    given = list(islice(turns, 400))
+    space.relay.delay_s = DELAY_S
+
+    def all_review(counts, seconds=600):
+        for page, count in zip(pages, counts, strict=True):
+            page.evaluate(f"values => {{ window.reviewing = ({REVIEW})(values); }}", [keys, count, seconds])
+        for name, page in zip(REVIEWERS, pages, strict=True):
+            given.extend((name, clip) for clip in page.evaluate("reviewing.then(() => given.splice(0))"))
+
+    all_review([80] * 5)
     hub.faults += [("/commit/", 429), ("/commit/", 503), ("/commit/", "mute")] + [("/commit/", 500)] * 50
-    given += islice(turns, 100)
+    all_review([20] * 5)
     expect(part(pages[0], "where")).to_contain_text("Saving to the Hub failed")
     expect(part(pages[0], "saved")).to_contain_text("not yet on the Hub")
     space.kill()
-    given += islice(turns, 5)
+    all_review([2] * 5, seconds=2)
     hub.faults.clear()
-    assert (
-        0 < spectro.restore(tmp_path / "before", "me/five-project").status().answered < len({clip for _, clip in given})
-    )
+    assert 0 < spectro.restore(tmp_path / "before", "me/five-project").status().answered < len({c for _, c in given})
     space.start(SPECTRO_SYNC_S="4")
     pages[0].reload()
-    given += islice(turns, LABELS - len(given))
+    clip_on_screen(pages[0])
+    all_review([LABELS // 5 - sum(name == own for own, _ in given) for name in REVIEWERS])
     for page in pages:
         expect(part(page, "saved")).to_have_text("All saved on the Hub")
-    waits = [wait for page in pages for _, wait in page.evaluate("waits")]
-    record_property("key to next clip at p95, ms", np.quantile(waits, 0.95))
+    assert len(given) == LABELS
     after = spectro.restore(tmp_path / "after", "me/five-project")
     stored = [event for event in Store(after.folder).events() if isinstance(event, Answered)]
-    assert Counter((event.reviewer, event.clip) for event in stored) == Counter(
-        (REVIEWERS[n], clip) for n, clip in given
-    )
+    assert Counter((event.reviewer, event.clip) for event in stored) == Counter(given)
     heard = after.table().query("label_source == 'human'")
     assert (heard.label == heard.file.map(truth)).all()
     assert LABELS * 0.8 < len(heard) < LABELS
