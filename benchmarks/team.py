@@ -40,7 +40,7 @@ def main() -> None:
             project.embed()
             files = dict(project.table()[["clip_id", "file"]].values)
         for name in REVIEWERS:
-            set_password(passwords, name, "a password", leads=False)
+            set_password(passwords, name, "a password")
         server, _ = browser.start_app(folder, "--passwords", passwords, port=port, home=Path(scratch))
         try:
             relay, chromium, pages = Relay(port, delay_s=DELAY_S), browser.chromium(playwright), []

@@ -7,14 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import spectro
-from spectro.cli.parts import (
-    AsJson,
-    Folder,
-    Format,
-    RayAddress,
-    pairs,
-    progress_bar,
-)
+from spectro.cli.parts import AsJson, Folder, Format, RayAddress, pairs, progress_bar
 
 
 def train(

@@ -10,11 +10,7 @@ import typer
 from typer import Argument, Option
 
 import spectro
-from spectro.cli.parts import (
-    Folder,
-    embedded,
-    progress_bar,
-)
+from spectro.cli.parts import Folder, embedded, progress_bar
 from spectro.errors import ProjectError
 
 
@@ -94,7 +90,7 @@ def app(
 def password(
     file: Annotated[Path, Argument(help="The file for `spectro app --passwords`. It is made if it is not there.")],
     name: str,
-    lead: Annotated[bool, Option("--lead", help="Once there are leads, the others can only review.")] = False,
+    lead: Annotated[bool | None, Option(help="Once there are leads, the others can only review.")] = None,
     remove: Annotated[bool, Option("--remove")] = False,
 ) -> None:
     """Give a reviewer a password."""

@@ -18,7 +18,7 @@ from spectro.files import PACKED_PROJECT
 from spectro.hub.commit import Content, Repo
 from spectro.hub_access import Token
 from spectro.store import portable
-from spectro.store.events import Event, new_id
+from spectro.store.events import ClipsAdded, Event, new_id
 from spectro.store.store import Store
 
 TAG = "spectro-project"
@@ -58,10 +58,12 @@ class Mirror:
         logs = [name for name in self.repo.files if name.startswith(f"{portable.LOG}/")]
         self._take_in(store, [name for name in logs if name not in self._read])
         events = store.events(after=self.revision)
+        if any(isinstance(event, ClipsAdded) and event.total > ours.clips for event in events):
+            raise HubError("Recordings were being added.")  # The log must not get ahead of the corpus.
         files: dict[str, Content] = {}
         replacing, unsent = [], [event for event in events if event.id not in self._on_hub]
         if unsent and len(logs) >= FOLD_AT:
-            files[_log_name(0)], replacing = portable.log_lines(store.events()), logs
+            files[_log_name(0)], replacing = portable.log_lines(store.events()[: self.revision + len(events)]), logs
         elif unsent:
             last = max((int(Path(name).name.split("-")[0]) for name in logs), default=0)
             files[_log_name(last + 1)] = portable.log_lines(unsent)

@@ -71,7 +71,7 @@ def _scratch_beside(folder: Path) -> "tempfile.TemporaryDirectory[str]":
 
 
 def _assemble(unpacked: Path, folder: Path, source: str, *, trusted: bool) -> None:
-    if not (unpacked / PACKED_PROJECT).is_file():
+    if not all((unpacked / name).is_file() for name in (PACKED_PROJECT, portable.CORPUS)):
         raise SourceError(f"{source} is not a downloaded project. Open it as a source of recordings instead.")
     try:
         with saving(folder), staged(folder) as draft:

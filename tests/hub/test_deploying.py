@@ -10,6 +10,7 @@ from spectro.errors import ProjectError
 from spectro.hub.space import SpaceSettings, front_matter
 from spectro.ui.access.callers import Caller
 from spectro.ui.access.hosting import hosting_for
+from spectro.ui.access.passwords import Passwords
 from spectro.ui.access.rooms import IDLE_HOURS, Rooms
 from tests.support.commands import attempt, run
 from tests.support.hub import TOKEN
@@ -74,3 +75,15 @@ def test_a_visitor_who_has_left_is_erased(tmp_path):
     assert all(folder.exists() for folder in folders)
     rooms.sweep(closed.append, time.time() + IDLE_HOURS * 3700)
     assert (closed, any(folder.exists() for folder in folders)) == ([folders[1]], False)
+
+
+def test_a_new_password_ends_the_old_sign_in_and_never_makes_everyone_a_lead(tmp_path, monkeypatch):
+    monkeypatch.setattr("typer.prompt", lambda *question, **options: "long enough")
+    run("password", file := tmp_path / "passwords", "ann", "--lead")
+    run("password", file, "ben")
+    passwords = Passwords(file)
+    old, bens = passwords.sign_in("ann", "long enough"), passwords.sign_in("ben", "long enough")
+    run("password", file, "ann")
+    assert (passwords.holder(old), passwords.holder(bens)) == (None, ("ben", False))
+    assert "the only lead" in attempt("password", file, "ann", "--remove")
+    assert b"long enough" not in file.read_bytes()

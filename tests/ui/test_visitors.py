@@ -5,6 +5,7 @@ import re
 import shutil
 import zipfile
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -138,11 +139,12 @@ def test_a_visitor_cannot_name_the_servers_files_or_have_it_fetch_an_address(vis
     }
     for trigger, values in attempts.items():
         assert "on your own computer" in own.run(own.callback_of(trigger)[0], key, values)[1], trigger
-    for path in (bait, corpus / "00_low_000.wav", f"{sound['path']}/../../../../../projects"):
+    disguised = f"{bait}?{'/..' * 30}{sound['path']}"
+    for path in (bait, disguised, corpus / "00_low_000.wav", f"{sound['path']}/../../../../../projects"):
         assert own.join(own.callback_of("Recording")[0], key, {"Recording": as_file(path)}).status == 403
         assert own.server("explore", project=key, name="example", path=str(path)).status == 403
         for route in ("file=", "proxy=", "file/"):
-            assert own.http.get(f"{space.url}/gradio_api/{route}{path}").status == 403
+            assert own.http.get(f"{space.url}/gradio_api/{route}{quote(str(path), safe='')}").status == 403
     assert not hub.requests
     assert str(Path.home()) not in json.dumps(own.config)
 

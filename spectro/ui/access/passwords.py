@@ -52,15 +52,20 @@ class Passwords:
         return None
 
 
-def set_password(path: Path, name: str, password: str | None, *, leads: bool) -> None:
-    """None removes the reviewer."""
+def set_password(path: Path, name: str, password: str | None, *, leads: bool | None = None) -> None:
+    """A password of None removes the reviewer, and `leads` of None leaves that as it was."""
     accounts, name = _read(path), clean_name(name)
-    if password is None and not accounts.pop(name, None):
+    before = accounts.pop(name, None)
+    led = bool(before and before.leads)
+    if password is None and not before:
         raise ProjectError(f"{path} has no reviewer {name!r}.")
     if password is not None:
         if not name or len(password) < _SHORTEST:
             raise ProjectError(f"A reviewer needs a name, and a password of {_SHORTEST} characters or more.")
-        accounts[name] = Account(salt=(salt := secrets.token_hex(16)), digest=_digest(password, salt), leads=leads)
+        salt = secrets.token_hex(16)
+        accounts[name] = Account(salt=salt, digest=_digest(password, salt), leads=led if leads is None else leads)
+    if led and accounts and not any(account.leads for account in accounts.values()):
+        raise ProjectError(f"{name} is the only lead, and without one everyone would lead. Name another first.")
     with staged(path) as draft:
         draft.touch(0o600)
         draft.write_bytes(_ACCOUNTS.dump_json(accounts, indent=2))

@@ -41,10 +41,9 @@ class Rooms:
         return Path(tempfile.mkdtemp(prefix=f"{new_id()}-", dir=own))
 
     def holds(self, caller: Caller, path: object) -> bool:
-        try:
-            return Path(str(path)).resolve().is_relative_to(self.files_of(caller).resolve())
-        except (ValueError, OSError):
-            return False
+        """Judged as it is written: `http://host/../../…` would resolve to a file here, and still be fetched."""
+        named = Path(str(path))
+        return ".." not in named.parts and named.is_relative_to(self.files_of(caller))
 
     def home_of(self, caller: Caller) -> Path:
         if caller.key == GUEST:
