@@ -1,4 +1,4 @@
-"""A corpus that is synthesised on the spot: background, helicopter and drone, from loud to barely audible."""
+"""A corpus that is synthesised on the spot: background, helicopter and drone, from loud to faint."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def demo_clip(number: int) -> tuple[Sound, str]:
     samples = _background(random)
     if label != "background":
         source = _helicopter(random) if label == "helicopter" else _drone(random)
-        above_background_db = random.triangular(-14, 8, 14)
+        above_background_db = random.triangular(-7, 8, 14)
         samples += source / source.std() * 10 ** (above_background_db / 20)
     return Sound((0.02 * samples).astype(np.float32), _RATE), label
 
