@@ -39,7 +39,12 @@ class DatasetForm:
     def connect(self, token: gr.Textbox, replace: gr.Checkbox) -> None:
         seen, terms = gr.State(), list(self._terms.values())
         self._show.click(
-            shown(self._preview), terms, [self._shown, self._push, seen], show_progress_on=self._shown, **BUSY
+            shown(self._preview),
+            terms,
+            [self._shown, self._push, seen],
+            show_progress_on=self._shown,
+            scroll_to_output=True,
+            **BUSY,
         )
         gr.on(
             [part.input for part in terms],
