@@ -60,7 +60,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> gr.Timer:
             summary, seconds = load_recipe(recipe).summary, workspace.led(request).project.training_time_s(recipe)
         except SpectroError as error:
             return fragment("note", str(error))
-        return fragment("note", f"{summary} It will take about {duration(seconds + 10)} here.")
+        return fragment("note", f"{summary} It will take about {duration(seconds)} here.")
 
     def start(names: list[str], paths: list[str] | None, request: gr.Request) -> None:
         session = workspace.led(request).session

@@ -39,6 +39,8 @@ def pack(store: Store, path: Path) -> None:
 
 def unpack(path: Path, folder: Path, *, trusted: bool = True) -> None:
     """Unless it is `trusted`, its models are left out, and its encoder is one of spectro's own."""
+    if not path.is_file():
+        raise SourceError(f"{path} does not exist. Name a packed project, or a team's repo as user/name.")
     with _scratch_beside(folder) as scratch:
         unzip(path, Path(scratch), wanted=None)
         _assemble(Path(scratch), folder, path.name, trusted=trusted)

@@ -25,6 +25,7 @@ from spectro.workflows.ranking import rank
 from spectro.workflows.review import Review
 
 _LOSS_POINTS = 100
+_REPORT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
 
 def estimate_s(review: Review, recipe: str | Path | Recipe) -> float:
     task = prepare(review, recipe)
-    return fitting.estimate_s(task.config, task.examples, taught=int((task.taught | task.untaught).sum()))
+    return _REPORT_S + fitting.estimate_s(task.config, task.examples, taught=int((task.taught | task.untaught).sum()))
 
 
 def train_round(
