@@ -69,7 +69,9 @@ class Workspace:
     def get(self, caller: Caller, key: str) -> Opened:
         """A key is only ever looked up in the caller's own list."""
         if self.hosting.use == "team":
-            return self._open[None, self.default]
+            if not (opened := self._open.get((None, self.default))):
+                raise ProjectError("The server is stopping. Your answers are kept in this browser.")
+            return opened
         if not key:
             raise ProjectError("Open a project first.")
         if ((home := self.rooms.home_of(caller)), key) not in self._open:

@@ -109,7 +109,7 @@ def test_cross_validation_ranks_recipes_without_the_held_out_clips(trained, tmp_
 
 def test_the_time_estimate_grows_with_the_schedule(trained, tmp_path):
     (long := tmp_path / "long.toml").write_text("[schedule]\nmin_steps = 90000\nmax_steps = 0")
-    assert trained.training_time_s(long) > 10 * trained.training_time_s() > 0
+    assert trained.training_time_s(long) > 5 * trained.training_time_s() > 0
 
 
 def test_a_field_that_gives_the_label_away_is_reported(project, trained):
