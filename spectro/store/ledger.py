@@ -69,6 +69,16 @@ class Ledger:
         numbers = {class_id: number for number, class_id in enumerate(self.classes)}
         return numbers | {old: numbers[new] for old, new in self._merged.items()}
 
+    def class_called(self, name: str) -> str | None:
+        """The id of the class that has or had a name from elsewhere, such as a model's, in any case of letters."""
+        alike = (key for own, key in reversed(self.names_ever.items()) if own.casefold() == name.casefold())
+        key = self.names_ever.get(name) or next(alike, None)
+        return key and self.resolve([key])[0]
+
+    @property
+    def open_disputes(self) -> int:
+        return len(self.team.disputes.keys() - self.excluded)
+
     def first_answer(self, clip: str) -> Answered:
         """Of an answered clip. It says why the clip was drawn, which a later correction does not change."""
         return self._history[clip][0]

@@ -29,7 +29,7 @@ class Store:
         self._database = Database(self.folder)
         self._lock = threading.RLock()
         self._ledger = Ledger()
-        self._writing = False
+        self._reading = self._writing = False
         self._verified: dict[str, float] = {}
         self._codes: dict[str, tuple[list[str], Ints]] = {}
         self.settings = self._database.settings()
@@ -55,8 +55,8 @@ class Store:
 
     def require_audio(self) -> None:
         """Refuse to go on when the recordings as a whole are gone, as with a drive that is not plugged in."""
-        first = self.span(self.playable[0]).path.is_file()
-        if not (first or any(self.path_of(found).is_file() for found in self.recordings.all())):
+        quickest = self.span(self.playable[0]).path.is_file()
+        if not (quickest or any(self.path_of(found).is_file() for found in self.recordings.all())):
             raise ProjectError(
                 f"The recordings are no longer in {self.folder / self.settings.root}. Put them back, or name their "
                 "new folder with `spectro relocate PROJECT FOLDER`. The labels are safe."
@@ -102,13 +102,19 @@ class Store:
     def reading(self) -> Iterator[Ledger]:
         """The ledger with all that any process has logged. It does not change inside the block."""
         with self._lock:
-            for event in self._database.events(after=self._ledger.revision):
-                self._ledger.apply(event)
-            if self._ledger.clips > len(self.clips):
-                raise ProjectError(
-                    f"Recordings were added to {self.folder.name} since it was opened here. Open it again."
-                )
-            yield self._ledger
+            if not (nested := self._reading):
+                self._catch_up()
+            self._reading = True
+            try:
+                yield self._ledger
+            finally:
+                self._reading = nested
+
+    def _catch_up(self) -> None:
+        for event in self._database.events(after=self._ledger.revision):
+            self._ledger.apply(event)
+        if self._ledger.clips > len(self.clips):
+            raise ProjectError(f"Recordings were added to {self.folder.name} since it was opened here. Open it again.")
 
     @contextmanager
     def writing(self) -> Iterator[Ledger]:
@@ -120,6 +126,7 @@ class Store:
             self._writing, before = True, self._ledger.revision
             try:
                 with self._database.transaction(), self.reading() as ledger:
+                    self._catch_up()  # It may be inside a block that has been reading for a while.
                     yield ledger
             except BaseException:
                 if self._ledger.revision != before:

@@ -86,10 +86,7 @@ class Checks:
             return np.empty(0, int)
         values, codes = self._store.codes(field)
         with self._store.reading() as ledger:
-            numbers = ledger.class_numbers()
-            by_name = {name.casefold(): numbers[key] for name, key in ledger.names_ever.items()}
-            by_name |= {name: numbers[key] for name, key in ledger.names_ever.items()}
-        expected = np.array([by_name.get(value, by_name.get(value.casefold(), -1)) for value in values])[codes]
+            expected = np.array([labels.numbers.get(ledger.class_called(value) or "", -1) for value in values])[codes]
         label = np.where(labels.imported >= 0, labels.imported, ranking.predicted)
         differs: Mask = (
             labels.open & ranking.scored & (expected >= 0) & (labels.outcomes.membership[label, expected] == 0)

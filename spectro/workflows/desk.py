@@ -98,7 +98,7 @@ class Desk:
                 "history": self._history(ledger, seat.reviewer),
                 "classes": self._classes(ledger),
                 "standing": self._standing(ledger),
-                "disputes": len(ledger.team.disputes),
+                "disputes": ledger.open_disputes,
                 "jobs": {kind: _job(job) for kind, job in self.session.jobs.latest.items()},
             }
 

@@ -30,7 +30,7 @@ from spectro.workflows.queue import Draw, Focus
 from spectro.workflows.ranking import Ranking, rank, rank_by_network, unranked
 from spectro.workflows.rounds import Round, latest_round
 from spectro.workflows.search import Search
-from spectro.workflows.team import UNNAMED, in_words
+from spectro.workflows.team import opinions_on
 
 Phase = Literal["review", "audit", "done"]
 
@@ -180,8 +180,7 @@ class Review:
         if reason == "audit" or ledger.audit:
             return Clip(*place, reason)
         if reason == DECISION:
-            said = {name or UNNAMED: in_words(ledger, own) for name, own in ledger.team.given[record.id].items()}
-            return Clip(*place, reason, fields=self._shown_fields(record), answers=said)
+            return Clip(*place, reason, fields=self._shown_fields(record), answers=opinions_on(ledger, record.id))
         ranking = self.ranking(labels)
         fields = self._shown_fields(record)
         inherited = labels.suggested[row] >= 0 and not ranking.calibrated

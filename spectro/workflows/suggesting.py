@@ -18,10 +18,9 @@ def suggest(store: Store, model: Model, progress: Callable[[int, int], None]) ->
     """They are stored as a model's labels, among the classes that both have. Returns how many clips got one."""
     store.require_audio()
     with store.reading() as ledger:
-        own = {name.casefold(): name for name in ledger.names_ever} | {name: name for name in ledger.names_ever}
+        names = [ledger.classes.get(ledger.class_called(name) or "", "") for name in model.classes]
         known = ", ".join(ledger.classes.values())
-    names = [own.get(name, own.get(name.casefold(), "")) for name in model.classes]
-    answers = [tuple(names[number] for number in members) for members in model.config.outcomes.members]
+    answers = [tuple(dict.fromkeys(names[number] for number in members)) for members in model.config.outcomes.members]
     if not any(names):
         raise ModelError(
             f"The model's classes ({', '.join(model.classes[:8])}) are not among the project's ({known}). "

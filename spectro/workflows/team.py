@@ -72,16 +72,21 @@ def choose_overlap(store: Store, share: float, reviewers: int) -> None:
     store.append(OverlapChosen(share=share, reviewers=reviewers))
 
 
-def in_words(ledger: Ledger, answer: Answered) -> str:
+def opinions_on(ledger: Ledger, clip: str) -> dict[str, str]:
+    """By reviewer, what each said."""
+    return {reviewer or UNNAMED: _in_words(ledger, answer) for reviewer, answer in ledger.team.given[clip].items()}
+
+
+def _in_words(ledger: Ledger, answer: Answered) -> str:
     chosen = ledger.resolve(answer.classes)
     return SEPARATOR.join(name for key, name in ledger.classes.items() if key in chosen) or f"({answer.answer})"
 
 
 def opinions(store: Store) -> dict[str, dict[str, str]]:
-    """By clip and reviewer, what each said."""
+    """Of every clip that is answered and not excluded."""
     with store.reading() as ledger:
         return {
-            clip: {reviewer or UNNAMED: in_words(ledger, answer) for reviewer, answer in own.items()}
+            clip: opinions_on(ledger, clip)
             for clip, own in ledger.team.given.items()
             if own and clip not in ledger.excluded
         }
@@ -90,7 +95,7 @@ def opinions(store: Store) -> dict[str, dict[str, str]]:
 def agreement(store: Store) -> Agreement:
     with store.reading() as ledger:
         said, team = opinions(store), ledger.team
-        disputes, decided = (len(clips.keys() - ledger.excluded) for clips in (team.disputes, team.decisions))
+        disputes, decided = ledger.open_disputes, len(team.decisions.keys() - ledger.excluded)
     shared = [own for own in said.values() if len(own) > 1]
     answers = sorted({answer for own in shared for answer in own.values()})
     counts = np.array([[Counter(own.values())[answer] for answer in answers] for own in shared])

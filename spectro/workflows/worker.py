@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from spectro.errors import SpectroError
@@ -49,6 +50,15 @@ def main(folder: str, job: str, *arguments: str) -> None:
         say(error=str(error), cause=type(error).__name__)
 
 
+def _give_way() -> None:
+    """A process that is merely nice still ends its turn first, and a key press passes through many processes."""
+    if hasattr(os, "nice"):
+        os.nice(15)
+    if hasattr(os, "SCHED_IDLE"):
+        with suppress(OSError):  # Some sandboxes refuse it.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
@@ -56,7 +66,6 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     start_quickly()
-    if hasattr(os, "nice"):
-        os.nice(15)
+    _give_way()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     main(*sys.argv[1:])
