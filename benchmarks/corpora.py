@@ -92,6 +92,31 @@ def syllables_in_noise(
         )
 
 
+def digit_pairs(count: int) -> Iterable[tuple[Sound, dict[str, str]]]:
+    """Two digits with a pause between them, in 4 s of noise. The label is whether either is a 7."""
+    random, digits = np.random.default_rng(2), list(real("digits"))
+    sevens, others = ([sound for sound, row in digits if (row["label"] == "7") == is_7] for is_7 in (True, False))
+    for number in range(count):
+        pair = [kind[random.integers(len(kind))] for kind in (sevens if number % 2 else others, others)]
+        halves = [in_noise(pair[place].at(16_000), 16_000, random).samples for place in random.permutation(2)]
+        yield Sound(np.concatenate(halves), 16_000), {"label": "seven" if number % 2 else "none"}
+
+
+def faint_songs(count: int) -> Iterable[tuple[Sound, dict[str, str]]]:
+    """3 s of rain, surf or a helicopter. Half hold a finch's syllable and what follows it, 5 to 15 dB below that."""
+    random, table = np.random.default_rng(3), labels_of("esc10")
+    steady = table[table.label.isin(["rain", "sea_waves", "helicopter"])]
+    grounds, syllables = [sound.at(16_000) for sound, _ in real("esc10", table=steady)], labels_of("finch")
+    for number in range(count):
+        ground = grounds[random.integers(len(grounds))]
+        samples = ground[(start := random.integers(len(ground) - 48_000)) : start + 48_000] / ground.std()
+        if number % 2:
+            row = syllables.iloc[random.integers(len(syllables))]
+            song, start = sound_of("finch", row.file, row.start_s, 0.3).at(16_000), random.integers(43_000)
+            samples[start : start + len(song)] += song / song.std() * 10 ** (-random.uniform(5, 15) / 20)
+        yield Sound(0.05 * samples, 16_000), {"label": "song" if number % 2 else "none"}
+
+
 def study(count: int) -> Iterable[tuple[Sound, dict[str, str]]]:
     """Two-second clips at 48 kHz like those of the syllable study: a spoken digit anywhere in fresh noise."""
     random = np.random.default_rng(1)

@@ -65,6 +65,8 @@ CASES = {
     "1000-digits-2%-slips": Case(lambda: _some_digits(1), slips=0.02),
     "a-digit-at-1%": Case(_rare_digit),
     "50-classes": Case(_fifty_classes),
+    "digit-pairs": Case(lambda: corpora.digit_pairs(600)),
+    "faint-songs": Case(lambda: corpora.faint_songs(600)),
 }
 
 

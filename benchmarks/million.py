@@ -24,7 +24,7 @@ def truth_of(rows: np.ndarray) -> np.ndarray:
 
 def build(folder: Path) -> None:
     from spectro.active.space import Features
-    from spectro.workflows.embedding import EmbeddingCache, chance_of, digest_of
+    from spectro.workflows.embedding import EmbeddingCache, blank_state, chance_of, digest_of
     from spectro.workflows.embedding_run import EmbeddingRun
 
     random = np.random.default_rng(0)
@@ -38,7 +38,7 @@ def build(folder: Path) -> None:
         views = centres[truth_of(rows)] + 30 * (random.random((len(rows), *_SHAPE), np.float32) - 0.5)
         views /= np.linalg.norm(views, axis=2, keepdims=True)
         signals = random.normal([-10, 30, -9, -40], 1, (len(rows), 4))
-        writer.add(rows, Features(views, random.normal(size=len(rows))), signals, np.zeros(len(rows), bool))
+        writer.add(rows, Features(views, random.normal(size=len(rows))), blank_state(len(rows)) | {"signals": signals})
     writer.save()
     with store.writing() as ledger:
         ids = list(ledger.classes)

@@ -31,6 +31,8 @@ class AnswerError(ProjectError):
 class CacheError(ProjectError):
     """Cached embeddings turned out damaged. Whoever catches this makes them again."""
 
+    MENDING = "The cache was damaged, and is being made again."
+
     def __str__(self) -> str:
         return "The cached embeddings are damaged. Delete the project's cache folder, and they are made again."
 

@@ -13,5 +13,10 @@ def has_bf16() -> bool:
     return bool(capabilities.get("amx_bf16") or capabilities.get("avx512_bf16"))
 
 
+def prefers_int8(device: torch.device) -> bool:
+    has_kernels = torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
+    return device.type == "cpu" and has_kernels and not has_bf16()
+
+
 def fast_precision(device: torch.device) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and has_bf16())

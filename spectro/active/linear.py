@@ -11,8 +11,6 @@ from spectro.active.learner import COVERAGE_SAMPLE, FastLearner, Fit, Learner, c
 from spectro.arrays import Floats, Ints, Mask, Views
 from spectro.outcomes import Outcomes
 
-LARGE = 20_000
-"""Up to this many clips, all are in memory and are scored exactly."""
 _OFFSET, _SLOPE, _BEND = 0.6, 0.33, 0.03
 """The line through the kernel at usual cosines. What it leaves unexplained acts as more ridge."""
 _BLOCK, _CHUNK = 256, 512
@@ -21,12 +19,8 @@ _SHORTLIST, _NEWCOMERS = 512, 256
 
 
 def learner_for(views: Views, order: Ints, *, seeking: bool = False) -> Learner:
-    """`order` holds the rows that have an embedding, in a random order that is quick to read."""
-    return (
-        LinearLearner(views, order, seeking=seeking)
-        if len(views) > LARGE
-        else FastLearner(views[np.arange(len(views))])
-    )
+    """Views in memory are scored exactly. `order` holds the rows that have any, in a random order quick to read."""
+    return FastLearner(views) if isinstance(views, np.ndarray) else LinearLearner(views, order, seeking=seeking)
 
 
 class LinearLearner(Learner):

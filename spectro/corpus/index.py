@@ -5,14 +5,13 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-import parse
-
 from spectro import limits
 from spectro.audio.decode import probe
 from spectro.clips import ClipRecord, Recording, clip_id, fingerprint
 from spectro.corpus.columns import OWN_COLUMNS, find_column
 from spectro.corpus.cutting import Arrangement, cuts, with_background
 from spectro.corpus.listing import Entry, Listing, Progress
+from spectro.corpus.patterns import fields_in
 from spectro.errors import AudioError, SourceError
 
 Names = tuple[str, ...]
@@ -144,7 +143,7 @@ def _fields(listing: Listing, how: Arrangement, notes: list[str]) -> list[dict[s
         for row, folder in zip(rows, folders, strict=True):
             row.setdefault("folder", folder)
     if how.pattern:
-        matches = [_match(how.pattern, entry.file) for entry in listing.entries]
+        matches = fields_in([entry.file for entry in listing.entries], how.pattern)
         misfits = [entry.file for entry, match in zip(listing.entries, matches, strict=True) if match is None]
         if rows and len(misfits) == len(rows):
             raise SourceError(f"The pattern {how.pattern} fits no file name. The first is {misfits[0]}.")
@@ -152,16 +151,6 @@ def _fields(listing: Listing, how: Arrangement, notes: list[str]) -> list[dict[s
             notes.append(f"The pattern does not fit, so its fields are empty for: {_some(misfits)}.")
         rows = [row | (match or {}) for row, match in zip(rows, matches, strict=True)]
     return rows
-
-
-def _match(pattern: str, file: str) -> dict[str, str] | None:
-    """A pattern with slashes takes as many folders. The suffix may be left out."""
-    tail = "/".join(file.split("/")[-pattern.count("/") - 1 :])
-    try:
-        match = parse.parse(pattern, tail.rpartition(".")[0]) or parse.parse(pattern, tail)
-    except (ValueError, KeyError, NotImplementedError, re.error) as error:
-        raise SourceError(f"The pattern {pattern} cannot be read. Write it like {{speaker}}_{{take}}.") from error
-    return match and {name: tail[slice(*match.spans[name])] for name in match.named}
 
 
 def _natural(name: str) -> tuple[str, str]:

@@ -12,12 +12,13 @@ import torch
 from spectro.arrays import Floats, Mask, under
 from spectro.audio.activity import RATE, find_activity
 from spectro.audio.batches import decode_batches
+from spectro.audio.lulls import without_lulls
 from spectro.audio.span import Hearing, Span
 from spectro.batchwork import Work
 from spectro.encoders.builtin import OnsetPicture, Statistics
 from spectro.encoders.catalogue import BUILTIN, fetch, pretrained_sources
 from spectro.encoders.pieces import Batch, Encoder, Piece, cut_pieces
-from spectro.hardware import best_device
+from spectro.hardware import best_device, prefers_int8
 
 _BATCH_SAMPLES = 16 * RATE
 
@@ -33,9 +34,14 @@ class Embedded:
 
 
 class Embedder:
-    def __init__(self, encoder: str, *, saved: dict[str, torch.Tensor] | None = None) -> None:
-        """With `saved`, from `tensors`, nothing is fetched."""
+    def __init__(self, encoder: str, *, saved: dict[str, torch.Tensor] | None = None, quick: bool = False) -> None:
+        """With `saved`, from `tensors`, nothing is fetched.
+
+        `quick` allows integer layers. They shift all embeddings a little, so they suit only those that are compared
+        among themselves, and no model that may be loaded on another processor.
+        """
         self._device, self.encoder = best_device(), encoder
+        self.integers = quick and prefers_int8(self._device)
         self._encoders: list[Encoder] = [OnsetPicture(self._device)]
         if BUILTIN in encoder.split("+"):
             self._encoders.append(Statistics(self._device))
@@ -46,7 +52,7 @@ class Embedder:
             from spectro.encoders.pretrained import Pretrained  # Importing transformers takes seconds.
 
             self._networks.append(Pretrained(source, origin))
-            self._encoders.append(self._networks[-1].encoder(f"net{number}", self._device))
+            self._encoders.append(self._networks[-1].encoder(f"net{number}", self._device, integers=self.integers))
             self.revisions.append(origin.name if isinstance(origin, Path) else "")
 
     def tensors(self) -> dict[str, torch.Tensor]:
@@ -77,7 +83,7 @@ class Embedder:
                 index, activity = len(signals), find_activity(clip.samples)
                 signals.append((20 * np.log10(clip.peak + 1e-9), activity.contrast_db, clip.clipped, activity.edge_db))
                 failed.append(clip.error is not None)
-                for piece in cut_pieces(clip.samples, activity):
+                for piece in cut_pieces(*without_lulls(clip.samples, activity)):
                     length = len(piece.samples)
                     waiting[length].append((index, piece))
                     if len(waiting[length]) * length >= _BATCH_SAMPLES:
@@ -96,13 +102,15 @@ def embedding_work(embedder: Embedder, hearing: Hearing) -> Work[Sequence[Span],
 
     def elsewhere() -> Callable[[], Callable[[Sequence[Span]], Embedded]]:
         saved = {name: tensor.cpu() for name, tensor in embedder.tensors().items()}
-        return partial(_restored, embedder.encoder, saved, hearing)
+        return partial(_restored, embedder.encoder, saved, hearing, quick=embedder.integers)
 
     return Work(partial(embedder.embed, hearing=hearing), elsewhere)
 
 
-def _restored(encoder: str, saved: dict[str, torch.Tensor], hearing: Hearing) -> Callable[[Sequence[Span]], Embedded]:
-    return partial(Embedder(encoder, saved=saved).embed, hearing=hearing)
+def _restored(
+    encoder: str, saved: dict[str, torch.Tensor], hearing: Hearing, *, quick: bool
+) -> Callable[[Sequence[Span]], Embedded]:
+    return partial(Embedder(encoder, saved=saved, quick=quick).embed, hearing=hearing)
 
 
 def _per_clip(values: torch.Tensor, owners: list[int], reduce: str) -> Floats:

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from spectro.audio.activity import RATE
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
+from spectro.encoders.integers import in_integers
 from spectro.encoders.pieces import FRAME, Batch, Encoder, Views
 from spectro.encoders.pooling import pool_states
 from spectro.errors import EncoderError
@@ -26,8 +27,8 @@ def _four_depths(layers: int) -> list[int]:
 class Whisper:
     """The encoder alone, with its position table cut to the clip's length instead of padding to 30 s."""
 
-    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any]) -> None:
-        self._name, self._network = name, model.encoder
+    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any], integers: bool) -> None:
+        self._name, self._network = name, in_integers(model.encoder) if integers else model.encoder
         # Whisper keeps 80 dB, but what lies over 55 dB down tells more about the room and the codec than the sound.
         settings = SpectrogramSettings(RATE, 400, 400, FRAME // 2, model.config.num_mel_bins, range_db=55.0)
         self._spectrogram = Spectrogram(settings).to(model.device)
@@ -46,7 +47,7 @@ class Whisper:
 class Waveform:
     """wav2vec2 and its relatives, which take the samples themselves."""
 
-    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any]) -> None:
+    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any], integers: bool) -> None:
         self._name, self._network = name, model
 
     def __call__(self, batch: Batch) -> Views:
@@ -61,7 +62,7 @@ class Waveform:
 class Ast:
     """The Audio Spectrogram Transformer, which takes a picture of a fixed size in patches."""
 
-    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any]) -> None:
+    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any], integers: bool) -> None:
         self._name, self._network = name, model
         self._extractor = transformers.ASTFeatureExtractor.from_dict(preprocessing)
 
@@ -81,7 +82,7 @@ class Ast:
 class ResNet:
     """An image network's second and third stage on a log-mel picture, pooled over time in four frequency bands."""
 
-    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any]) -> None:
+    def __init__(self, name: str, model: Any, preprocessing: dict[str, Any], integers: bool) -> None:
         self._name = name
         self._spectrogram = Spectrogram(SpectrogramSettings(RATE, 1024, 400, FRAME // 2, 128, range_db=60.0)).to(
             model.device
@@ -94,6 +95,7 @@ class ResNet:
                 layer.convolution = torch.nn.utils.fuse_conv_bn_eval(layer.convolution, layer.normalization)
                 layer.normalization = torch.nn.Identity()
         model.to(memory_format=torch.channels_last)
+        model = in_integers(model) if integers else model
         stages = model.encoder.stages
         self._stages = torch.nn.Sequential(model.embedder.embedder, model.embedder.pooler, *stages[:2]), stages[2]
 
@@ -114,7 +116,7 @@ def _at_frame_rate(state: torch.Tensor, batch: Batch) -> torch.Tensor:
     return functional.interpolate(state.transpose(1, 2).float(), batch.samples.shape[1] // FRAME).transpose(1, 2)
 
 
-ARCHITECTURES: dict[str, Callable[[str, Any, dict[str, Any]], Encoder]] = {
+ARCHITECTURES: dict[str, Callable[[str, Any, dict[str, Any], bool], Encoder]] = {
     "whisper": Whisper,
     "audio-spectrogram-transformer": Ast,
     "resnet": ResNet,
@@ -162,8 +164,8 @@ class Pretrained:
             ) from error
         self._model = model.eval()
 
-    def encoder(self, name: str, device: torch.device) -> Encoder:
-        return ARCHITECTURES[self._kind](name, self._model.to(device), self._settings["preprocessor_config"])
+    def encoder(self, name: str, device: torch.device, *, integers: bool = False) -> Encoder:
+        return ARCHITECTURES[self._kind](name, self._model.to(device), self._settings["preprocessor_config"], integers)
 
     def tensors(self) -> dict[str, torch.Tensor]:
         return {

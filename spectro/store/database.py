@@ -35,8 +35,7 @@ CREATE TRIGGER events_remain BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, '
 """
 _RANGE = "WHERE position BETWEEN ? AND ? ORDER BY position"
 _COLUMNS = {name: name for name in ("id", "file", "start_s", "duration_s")} | {
-    name: f"(SELECT {name} FROM recordings WHERE recordings.file = clips.file)"
-    for name in ("location", "fingerprint", "rate")
+    "fingerprint": "(SELECT fingerprint FROM recordings WHERE recordings.file = clips.file)"
 }
 
 
@@ -83,7 +82,7 @@ class Database:
         rows = [(name, json.dumps(value)) for name, value in asdict(settings).items()]
         self._db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
-    def count(self, table: Literal["recordings", "clips", "events"]) -> int:
+    def count(self, table: Literal["recordings", "clips"]) -> int:
         """Rows are never deleted, so the last one's number is their count."""
         return int(self._rows(f"SELECT coalesce(max(rowid), 0) FROM {table}")[0][0])
 

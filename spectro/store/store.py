@@ -1,5 +1,6 @@
 """An open project folder: its settings, clips and ledger."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -66,16 +67,20 @@ class Store:
         return Span(self.path_of(self.recordings[clip.file]), clip.start_s, clip.duration_s)
 
     def path_of(self, recording: Recording) -> Path:
+        return Path(self._place_of(recording))
+
+    def _place_of(self, recording: Recording) -> str:
+        """As text, since making a `Path` takes longer than asking for the file's status."""
         root = "" if recording.location.startswith(_IN_PROJECT) else self.settings.root
-        return Path(self.folder, root, recording.location.removeprefix(_IN_PROJECT))
+        return os.path.join(self.folder, root, recording.location.removeprefix(_IN_PROJECT))
 
     def is_unchanged(self, recording: Recording) -> bool:
         """Whether it is still there as it was indexed. Only a file that was touched since is read, and only once."""
         try:
-            status = (path := self.path_of(recording)).stat()
+            status = os.stat(self._place_of(recording))
             touched = max(status.st_mtime, status.st_ctime)
             if touched > self._made_at and self._verified.get(recording.file) != touched:
-                if fingerprint(path) != recording.fingerprint:
+                if fingerprint(self.path_of(recording)) != recording.fingerprint:
                     return False
                 self._verified[recording.file] = touched
         except OSError:

@@ -35,8 +35,8 @@ def build(workspace: Workspace) -> None:
                     return explorer.example(Path(asked["path"]))
             return explorer.map(asked["colour_by"])
         except CacheError:
-            opened.session.mend()
-            return {"error": "The cache was damaged, and is being made again."}
+            opened.session.report_damage()
+            return {"error": CacheError.MENDING}
         except SpectroError as error:
             return {"error": str(error)}
 

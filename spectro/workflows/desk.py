@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pydantic
 
-from spectro.errors import AnswerError, ProjectError, SpectroError
+from spectro.errors import AnswerError, CacheError, ProjectError, SpectroError
 from spectro.models.model import Model, load_model
 from spectro.store.events import DECISION, Answered, GridJudged, Undone, new_id
 from spectro.store.ledger import Ledger
@@ -81,6 +81,9 @@ class Desk:
                 clips = review.upcoming(
                     holder, reviewer=seat.reviewer, focus=request.focus, count=_AHEAD, showing=request.showing
                 )
+            except CacheError:
+                self.session.report_damage()
+                problem = CacheError.MENDING
             except SpectroError as error:
                 problem = str(error)
             held = [*request.showing, *request.holding, *(clip.id for clip in clips)]

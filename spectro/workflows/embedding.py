@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from spectro.active.linear import LARGE
 from spectro.arrays import Floats, Ints, Mask, Views
 from spectro.audio.span import Hearing, Span
 from spectro.errors import CacheError, ProjectError
@@ -15,10 +14,10 @@ from spectro.store.cache import Arrays, Cache
 from spectro.store.store import Store
 from spectro.store.views import StoredViews
 
-_RECIPE_VERSION = 2
+_RECIPE_VERSION = 3
 """Raise this when the same clip would get another embedding."""
-AWAY = 999.0
-"""In the place of its peak, it marks a clip that failed because its recording was gone or changed."""
+LARGE = 20_000
+"""Up to this many clips, the views are held in memory."""
 Progress = Callable[[int, int], None]
 
 
@@ -32,6 +31,8 @@ class Embeddings:
     slots: Ints
     """Where each is stored, or -1."""
     failed: Mask
+    away: Mask
+    """Those that failed because their recording was gone or changed."""
 
     @cached_property
     def ready(self) -> Mask:
@@ -74,10 +75,8 @@ class EmbeddingCache:
             or not np.array_equal(state["corpus"], self.corpus(len(state["slots"])))
         ):
             return None
-        for name, blank in (("slots", -1), ("sums", 0), ("signals", 0), ("oddness", 0), ("failed", False)):
-            more = np.full((clips - len(state[name]), *state[name].shape[1:]), blank, state[name].dtype)
-            state[name] = np.concatenate([state[name], more])
-        return state
+        more = blank_state(clips - len(state["slots"]))
+        return state | {name: np.concatenate([state[name], rows]) for name, rows in more.items()}
 
     def corpus(self, count: int) -> Ints:
         """Tells this project's cache from another's. Clips are only ever appended, so a sample of them is enough."""
@@ -94,7 +93,7 @@ class EmbeddingCache:
             views = stored if len(stored) > LARGE else stored[np.arange(len(stored))]
         except (OSError, CacheError):
             return None
-        return Embeddings(views, state["oddness"], state["signals"], state["slots"], state["failed"])
+        return Embeddings(views, state["oddness"], state["signals"], state["slots"], state["failed"], state["away"])
 
     def finished(self) -> Embeddings | None:
         return found if self.is_final(found := self.load()) else None
@@ -103,7 +102,7 @@ class EmbeddingCache:
         """False also if a clip that failed may now be read."""
         if not found or not found.complete:
             return False
-        files = {self.store.playable[row].file for row in np.flatnonzero(found.failed & (found.signals[:, 0] == AWAY))}
+        files = {self.store.playable[row].file for row in np.flatnonzero(found.away)}
         return not any(self.store.is_unchanged(self.store.recordings[file]) for file in files)
 
     def ensure(self, progress: Progress = lambda done, total: None, *, ray: str | None = None) -> Embeddings:
@@ -124,7 +123,9 @@ class EmbeddingCache:
 
         if not (space := (state := self.state()) and self.cache.read(name_in(state, "space"))):
             raise CacheError
-        return features_in(space, Embedder(self.encoder).embed([span], hearing_of(self.store)).parts).views[0]
+        return features_in(space, Embedder(self.encoder, quick=True).embed([span], hearing_of(self.store)).parts).views[
+            0
+        ]
 
     def remembered(self, name: str, make: Callable[[], Floats]) -> Floats:
         """An array that follows from these embeddings, made only once."""
@@ -132,6 +133,18 @@ class EmbeddingCache:
         if not (found := self.cache.read(key)):
             self.cache.write(key, found := {name: make()})
         return found[name]
+
+
+def blank_state(clips: int) -> Arrays:
+    """What the state holds for each clip, before it is embedded."""
+    return {
+        "slots": np.full(clips, -1, np.int32),
+        "sums": np.zeros(clips, np.uint32),
+        "signals": np.zeros((clips, 4), np.float32),
+        "oddness": np.zeros(clips, np.float32),
+        "failed": np.zeros(clips, bool),
+        "away": np.zeros(clips, bool),
+    }
 
 
 def name_in(state: Arrays, kind: str) -> str:

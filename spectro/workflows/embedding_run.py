@@ -8,7 +8,7 @@ import filelock
 import numpy as np
 
 from spectro.active.space import LANDMARKS, Features, Space, features_in, fit_space
-from spectro.arrays import Floats, Ints, Mask
+from spectro.arrays import Ints
 from spectro.audio.span import Span
 from spectro.batchwork import run_batches
 from spectro.encoders.embedder import Embedder, embedding_work
@@ -16,7 +16,7 @@ from spectro.files import saving
 from spectro.store.cache import Arrays
 from spectro.store.events import new_id
 from spectro.store.views import append_views
-from spectro.workflows.embedding import AWAY, EmbeddingCache, Progress, chance_of, digest_of, hearing_of, name_in
+from spectro.workflows.embedding import EmbeddingCache, Progress, blank_state, chance_of, digest_of, hearing_of, name_in
 
 SHARD = 128
 _EARLY_SPACES = (1, 3, 9)
@@ -34,18 +34,18 @@ class EmbeddingRun:
         self._cached, self._cache, self._store = cached, cached.cache, cached.store
         self._progress, self._early, self._ray = progress, early, ray
         self._state: Arrays = {}
-        self._saved = 0, time.monotonic()
+        self._saved, self._saved_at = 0, time.monotonic()
 
     def run(self) -> None:
         self._store.require_audio()
         with saving(self._cache.folder), filelock.FileLock(self._store.folder / ".embedding.lock"):
-            if not self._cached.finished():  # Another process may have done it while this one waited.
-                self._embed()
+            found = self._cached.load()  # Another process may have done it while this one waited.
+            if not self._cached.is_final(found):
+                self._embed(self._cached.state() if found else None)
 
-    def _embed(self) -> None:
-        embedder, order = Embedder(self._cached.encoder), np.argsort(chance_of(self._store))
-        revision = digest_of(embedder.revisions)
-        state = self._cached.state() if self._cached.load() else None
+    def _embed(self, state: Arrays | None) -> None:
+        embedder, order = Embedder(self._cached.encoder, quick=True), np.argsort(chance_of(self._store))
+        revision = digest_of((embedder.revisions, embedder.integers))
         space = state and self._cache.read(name_in(state, "space"))
         if (
             state
@@ -59,10 +59,9 @@ class EmbeddingRun:
         done = len(order) - len(rest)
         try:
             for rows, shard in self._embedded(embedder, _in_shards(rest)):
-                self.add(rows, features_in(space, shard), shard["signals"], shard["failed"])
-                if (done := done + len(rows)) >= _GROWTH * self._saved[0] or time.monotonic() > self._saved[
-                    1
-                ] + _SAVE_EVERY_S:
+                self.add(rows, features_in(space, shard), shard)
+                done += len(rows)
+                if done >= _GROWTH * self._saved or time.monotonic() > self._saved_at + _SAVE_EVERY_S:
                     self.save()
                 self._progress(done, len(order))
         finally:
@@ -85,7 +84,7 @@ class EmbeddingRun:
                 )
                 self.begin(space, revision, fitted_for=clips if count == len(names) else 0)
                 for part, shard in zip(parts, shards, strict=False):
-                    self.add(part, features_in(space, shard), shard["signals"], shard["failed"])
+                    self.add(part, features_in(space, shard), shard)
                 self.save()
             self._progress(min(count * SHARD, len(rows)), clips)
         self._cache.drop("first")
@@ -99,36 +98,28 @@ class EmbeddingRun:
 
         work = embedding_work(embedder, hearing_of(store))
         for rows, found in zip(parts, run_batches(work, map(spans, parts), ray=self._ray), strict=True):
-            changed = [not store.is_unchanged(store.recordings[store.playable[row].file]) for row in rows]
-            found.signals[changed, 0] = AWAY
-            yield rows, found.parts | {"signals": found.signals, "failed": found.failed | changed}
+            away = np.array([not store.is_unchanged(store.recordings[store.playable[row].file]) for row in rows])
+            yield rows, found.parts | {"signals": found.signals, "failed": found.failed | away, "away": away}
 
     def begin(self, space: Space, revision: Ints, *, fitted_for: int) -> None:
         """A new file of views. The last one stays in force until `save`."""
-        clips = len(self._store.playable)
-        self._state = {
-            "name": digest_of(new_id()),
-            "revision": revision,
-            "fitted_for": np.array([fitted_for]),
-            "slots": np.full(clips, -1, np.int32),
-            "sums": np.zeros(clips, np.uint32),
-            "signals": np.zeros((clips, 4), np.float32),
-            "oddness": np.zeros(clips, np.float32),
-            "failed": np.zeros(clips, bool),
-        }
+        about = {"name": digest_of(new_id()), "revision": revision, "fitted_for": np.array([fitted_for])}
+        self._state = about | blank_state(len(self._store.playable))
         self._cache.write(name_in(self._state, "space"), space)
 
-    def add(self, rows: Ints, features: Features, signals: Floats, failed: Mask) -> None:
+    def add(self, rows: Ints, features: Features, shard: Arrays) -> None:
         state, first = self._state, int(self._state["slots"].max()) + 1
         state["shape"] = np.array(features.views.shape[1:])
         state["sums"][rows] = append_views(self._cache.folder / name_in(state, "views"), features.views, at=first)
-        state["slots"][rows] = np.where(failed, -1, first + np.arange(len(rows)))
-        state["signals"][rows], state["oddness"][rows], state["failed"][rows] = signals, features.oddness, failed
+        state["slots"][rows] = np.where(shard["failed"], -1, first + np.arange(len(rows)))
+        state["oddness"][rows] = features.oddness
+        for name in ("signals", "failed", "away"):
+            state[name][rows] = shard[name]
 
     def save(self) -> None:
         state = self._state
         self._cache.write("state", state | {"corpus": self._cached.corpus(len(state["slots"]))})
-        self._saved = int((state["slots"] >= 0).sum()), time.monotonic()
+        self._saved, self._saved_at = int((state["slots"] >= 0).sum()), time.monotonic()
         for path in [*self._cache.folder.glob("views-*"), *self._cache.folder.glob("space-*")]:
             if path.stem not in (name_in(state, "views"), name_in(state, "space")):
                 with suppress(OSError):  # Windows keeps a file that the app still has open.

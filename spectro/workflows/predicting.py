@@ -1,5 +1,6 @@
 """One recording's prediction, with its timeline and explanation."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,8 +20,9 @@ _SHOWN_CLASSES = 6
 def require_recording(file: str | None) -> None:
     if not file:
         raise ModelError("Upload or record a sound first.")
+    most_s = limits.current.predicted_s
     with suppress(AudioError):  # The prediction says why.
-        if probe(Path(file)).duration_s > (most_s := limits.current.predicted_s):
+        if most_s < math.inf and probe(Path(file)).duration_s > most_s:
             raise ModelError(f"{Path(file).name} is longer than the {most_s / 60:g} minutes that this server predicts.")
 
 

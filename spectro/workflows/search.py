@@ -92,15 +92,19 @@ class Search:
         rows = rows[(kind[rows] >= 0) & np.append(embeddings.ready, True)[rows]][:_MAX_LABELS]
         key = embeddings, outside is not None and like
         if not self._learner or self._learner[0] != key:
-            views = embeddings.views if outside is None else _WithExample(embeddings.views, outside)
+            views = embeddings.views if outside is None else _with_example(embeddings.views, outside)
             self._learner = key, learner_for(views, embeddings.order, seeking=True)
         among = labels.open if outside is None else np.append(labels.open, False)
         is_new = not self._last or self._last[0][2:] != (like, seek)
         return self._learner[1].fit(rows, kind[rows], Outcomes(2), among=among, fully=is_new).scores[:clips, 1]
 
 
+def _with_example(views: Views, example: Floats) -> Views:
+    return np.concatenate([views, example[None]]) if isinstance(views, np.ndarray) else _WithExample(views, example)
+
+
 class _WithExample:
-    """A corpus's views, and one more row."""
+    """Views that stay on disk, and one more row."""
 
     def __init__(self, views: Views, example: Floats) -> None:
         self._views, self._example, self.shape = views, example, (len(views) + 1, *example.shape)

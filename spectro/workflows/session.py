@@ -23,7 +23,7 @@ class Session:
         self.jobs = Jobs(self.store.folder, self._on_report)
         self.fault = ""
         """Why the ranking is not being updated, if it is not."""
-        self._wake, self._closed = threading.Event(), False
+        self._wake, self._closed, self._damaged = threading.Event(), False, False
         self._gathered = self._looked = self._last_tried = 0
         self._cache = EmbeddingCache(self.store)
         self._ranker = threading.Thread(target=self._keep_ranking, name="spectro-ranker", daemon=True)
@@ -57,7 +57,13 @@ class Session:
         """Make a damaged cache again."""
         self._cache.cache.drop()
         self.review.forget_embeddings()
+        self._damaged = False
         self.embed_again(builtin=False)
+
+    def report_damage(self) -> None:
+        """For a request or a job that met it. The ranker mends it, since that waits for a ranking under way."""
+        self._damaged = True
+        self.wake()
 
     def train(self, recipe: str) -> None:
         if not rounds.can_train(self.review.split, self.review.labels()):
@@ -89,12 +95,17 @@ class Session:
                 self._gathered = count
         else:
             self.review.round = rounds.latest_round(self.store)
+            if job.cause == CacheError.__name__:
+                job.error = f"{CacheError.MENDING} Train again after that."
+                self.report_damage()
         self.wake()
 
     def _keep_ranking(self) -> None:
         while not self._closed:
             self._wake.clear()
             try:
+                if self._damaged:
+                    self.mend()
                 self.review.rerank()
                 self.review.advance()
                 self._retrain_if_due()

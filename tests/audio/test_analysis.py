@@ -5,9 +5,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectro.audio.activity import find_activity
+from spectro.audio.activity import Activity, find_activity
 from spectro.audio.band import choose_speed
 from spectro.audio.decode import Sound
+from spectro.audio.lulls import without_lulls
 from spectro.audio.pitch import pitch_track
 from spectro.audio.spectrogram import Spectrogram, SpectrogramSettings
 from spectro.audio.windows import window_starts
@@ -39,6 +40,39 @@ def test_a_sound_in_noise_is_found_with_its_onset():
 def test_a_faint_call_beside_a_loud_hum_is_kept():
     found = find_activity(tone(100, 2, level=0.8) + 0.2 * beep(5000, 1, seconds=2, at_s=0.7))
     assert found.start < 0.7 * RATE < 0.85 * RATE < found.stop
+
+
+def test_a_long_pause_is_shortened_and_both_sounds_stay_whole():
+    samples = np.concatenate([beep(2000, 1, seconds=2, at_s=0.3), beep(700, 2, seconds=2, at_s=1.2)])
+    shorter, found = without_lulls(samples, before := find_activity(samples))
+    assert found.stop - found.start < 0.8 * RATE < 3 * RATE < before.stop - before.start
+    assert abs(found.onset - before.onset) < 0.005 * RATE
+    for at_s in (0.3, 3.2):
+        assert (
+            samples[round(at_s * RATE) :][: round(0.15 * RATE)].tobytes() in shorter[found.start : found.stop].tobytes()
+        )
+
+
+def test_a_pause_inside_a_phrase_stays():
+    samples = np.concatenate([beep(2000, 1, seconds=0.6, at_s=0.3), beep(700, 2, seconds=0.6, at_s=0.15)])
+    assert len(without_lulls(samples, find_activity(samples))[0]) == len(samples)
+
+
+def test_of_steady_noise_the_part_with_a_very_faint_call_is_kept():
+    samples = np.random.default_rng(0).normal(size=8 * RATE).astype(np.float32)
+    samples[(call := slice(5 * RATE, 5 * RATE + 3200))] += tone(3000, 0.2, level=0.6)
+    shorter, found = without_lulls(samples, find_activity(samples))
+    assert found.contrast_db < 9
+    assert len(shorter) < 1.7 * RATE
+    assert samples[call][800:-800].tobytes() in shorter.tobytes()
+
+
+def test_cutting_a_hum_makes_no_click():
+    samples = tone(53, 4) + 1e-4 * np.random.default_rng(0).normal(size=4 * RATE).astype(np.float32)
+    rise_db = np.r_[np.full(50, 20), np.zeros(301), np.full(50, 20)]
+    shorter, _ = without_lulls(samples, Activity(0, len(samples), 0, rise_db, 0))
+    assert len(shorter) < 1.5 * RATE
+    assert np.abs(np.diff(shorter)).max() < 2 * np.abs(np.diff(samples)).max()
 
 
 def test_steady_noise_is_kept_whole():

@@ -76,6 +76,12 @@ def test_a_pattern_gives_fields_as_text(make, tmp_path):
         make(tmp_path / "in", classes=AB, pattern="{a}-{b}")
 
 
+def test_a_pattern_with_endless_readings_is_refused_quickly(make, tmp_path):
+    write(tmp_path / "in" / f"{'1' * 200}.wav", beep(500, 0))
+    with pytest.raises(SourceError, match="too many ways"):
+        make(tmp_path / "in", classes=AB, pattern="{a}{b}{c}{d}{e}{f}" * 2 + "{:l}{:d}")
+
+
 def test_ids_survive_a_move_and_another_unicode_form(make, tmp_path):
     for form in ("NFC", "NFD"):
         write(tmp_path / form / unicodedata.normalize(form, "é.wav"), tone(440))

@@ -18,17 +18,28 @@ TOLERANCE = 0.3 if has_bf16() else 0.02
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
 
 
-def test_an_embedding_depends_on_its_clip_alone(encoders, tmp_path):
+@pytest.mark.parametrize("quick", [False, True])
+def test_an_embedding_depends_on_its_clip_alone(encoders, tmp_path, quick):
     lengths = [0.6, 0.6, 0.3, 2, 0.6]
     spans = [Span(write(tmp_path / f"{n}.wav", beep(300 * (n + 1), n, seconds=s))) for n, s in enumerate(lengths)]
     spans += [Span(write(tmp_path / "long.wav", np.tile(beep(900, 0), 60))), Span(tmp_path / "gone.wav")]
-    embedder = Embedder("default")
+    embedder = Embedder("default", quick=quick)
     together = embedder.embed(spans, Hearing())
     assert together.failed.tolist() == [False] * 6 + [True]
     for row, span in enumerate(spans):
         for name, values in embedder.embed([span], Hearing()).parts.items():
             assert np.isfinite(values).all()
-            np.testing.assert_allclose(values[0], together.parts[name][row], atol=TOLERANCE)
+            np.testing.assert_allclose(values[0], together.parts[name][row], atol=TOLERANCE + 0.15 * embedder.integers)
+
+
+def test_integer_layers_stay_near_the_exact_ones(encoders, tmp_path):
+    spans = [Span(write(tmp_path / f"{n}.wav", beep(500 * (n + 1), n))) for n in range(4)]
+    embedders = Embedder("default"), Embedder("default", quick=True)
+    exact, quick = (embedder.embed(spans, Hearing()).parts for embedder in embedders)
+    for name in (name for name in exact if "net" in name):
+        error = np.linalg.norm(quick[name].astype(float) - exact[name]) / np.linalg.norm(exact[name].astype(float))
+        assert error < 0.15, name
+        assert (error > 0.001) == embedders[1].integers, name
 
 
 def test_whisper_gives_the_hidden_states_of_transformers_own_forward_pass(encoders):

@@ -1,15 +1,19 @@
 """With the threshold lowered, a small corpus takes the way of a large one."""
 
+import time
+
 import pytest
 
 import spectro
 from spectro.encoders.embedder import Embedder
+from spectro.workflows.desk import Desk, Exchange, Seat
+from spectro.workflows.queue import Focus
 from tests.support.sounds import PITCHES, QUICK, beep, beeps, review, truth, write
 
 
 @pytest.fixture(autouse=True)
 def all_is_large(monkeypatch):
-    for place in ("active.linear.LARGE", "workflows.embedding.LARGE", "active.linear._SHORTLIST"):
+    for place in ("workflows.embedding.LARGE", "active.linear._SHORTLIST"):
         monkeypatch.setattr(f"spectro.{place}", 40)
     monkeypatch.setattr("spectro.active.linear._LEAST_SWEEP", 50)
     monkeypatch.setattr("spectro.workflows.review._MAX_PREDICTED", 150)
@@ -37,6 +41,21 @@ def test_damage_deep_in_the_cache_is_found_and_mended(project):
         file.write(bytes(4096))
     assert spectro.open(project.folder).table().label.equals(before.label)
     assert not views.exists()
+
+
+def test_damage_that_a_search_meets_in_the_app_is_mended(project):
+    example = review(project, 12)[0]
+    desk = Desk(session := project.live())
+    [views] = project.folder.glob("cache/*/views-*")
+    views.write_bytes(bytes(views.stat().st_size))
+    request = Exchange(page="a", focus=Focus(like=example.id))
+    assert "being made again" in desk.exchange(request, Seat())["problem"]
+    for _ in range(600):
+        if (reply := desk.exchange(request, Seat()))["queue"] and session.review.embeddings.complete:
+            break
+        time.sleep(0.1)
+    project.close()
+    assert {truth(card["file"]) for card in reply["queue"]} == {truth(example.file)}
 
 
 def test_only_added_recordings_are_embedded(tmp_path, monkeypatch):

@@ -102,3 +102,13 @@ def test_a_page_cannot_answer_undo_or_decide_for_someone_else(project):
     ]
     assert "take it back" in desk.exchange(Exchange(page="2", events=forged), Seat("ben", leads=False))["problem"]
     assert (project.agreement().reviewers, project.agreement().disputes) == ({"ben": 2, "ann": 1}, 1)
+
+
+def test_a_dispute_on_an_excluded_clip_is_counted_nowhere(project):
+    project.label(clip := project.next_clip(), "low", reviewer="ann")
+    project.label(clip, "high", reviewer="ben")
+    desk = Desk(project.live())
+    assert desk.exchange(Exchange(page="a"), Seat())["disputes"] == 1
+    project.exclude("file", clip.file)
+    assert desk.exchange(Exchange(page="a"), Seat())["disputes"] == project.agreement().disputes == 0
+    project.close()
