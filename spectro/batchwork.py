@@ -32,12 +32,18 @@ def run_batches(work: Work[Batch, Result], batches: Iterable[Batch], *, ray: str
 
 def _in_lanes(work: Callable[[Batch], Result], batches: Iterator[Batch]) -> Iterator[Result]:
     """Small networks keep the cores busier with a batch on each than with all of them on one batch."""
+    import threadpoolctl
     import torch
 
     yield from map(work, islice(batches, 1))  # Alone, since it loads what is loaded on first use.
     threads = torch.get_num_threads()
     lanes = min(threads, _MOST_LANES)
-    with ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,)) as pool:
+    with (
+        threadpoolctl.threadpool_limits(
+            1, "blas"
+        ),  # Between NumPy's calls, its other threads spin on the lanes' cores.
+        ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,)) as pool,
+    ):
         pending: deque[Future[Result]] = deque()
         try:
             for batch in batches:

@@ -124,8 +124,9 @@ def _smooth(places: Floats) -> Floats:
 def _main_directions(values: Floats, random: np.random.Generator) -> Floats:
     """An orthonormal (size, _VIEW_SIZE) basis by subspace iteration, with zero columns where `size` is smaller."""
     basis = random.standard_normal((values.shape[1], min(_VIEW_SIZE, values.shape[1])), dtype=np.float32)
-    for _ in range(3):
-        basis = scipy.linalg.qr(values.T @ (values @ basis), mode="economic", check_finite=False)[0]
+    for _ in range(2):  # LU keeps the same columns apart as QR would, in a fraction of the time.
+        basis = scipy.linalg.lu(values.T @ (values @ basis), permute_l=True, check_finite=False)[0]
+    basis = scipy.linalg.qr(values.T @ (values @ basis), mode="economic", check_finite=False)[0]
     return np.pad(basis, ((0, 0), (0, _VIEW_SIZE - basis.shape[1])))
 
 

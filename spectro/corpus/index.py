@@ -121,10 +121,13 @@ def _measure(root: Path, entry: Entry) -> Recording:
     if entry.location is None:
         return Recording(entry.file, "", problem=entry.problem)
     try:
-        info = probe(path := root / entry.location)
+        own = fingerprint(path := root / entry.location)  # First, since it brings a short file in with one read.
+        info = probe(path)
+    except OSError as error:
+        return Recording(entry.file, entry.location, problem=f"it cannot be opened ({error.strerror})")
     except AudioError as error:
         return Recording(entry.file, entry.location, problem=error.cause)
-    return Recording(entry.file, entry.location, fingerprint(path), info.duration_s, info.rate, info.channels)
+    return Recording(entry.file, entry.location, own, info.duration_s, info.rate, info.channels)
 
 
 def _label_names(entry: Entry, from_field: str | None, how: Arrangement) -> Names:
