@@ -1,5 +1,6 @@
 """Each feature through each interface, with peak memory: python -m benchmarks.features [NAME...], a key of CORPORA"""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -65,9 +66,20 @@ def write(corpus: Corpus, folder: Path) -> Path:
     return folder
 
 
+def forget(folder: Path) -> None:
+    """Have its files read from the disk. Else a small corpus would come from memory, and a large one only in part."""
+    if not hasattr(os, "posix_fadvise"):
+        return
+    os.sync()
+    for path in folder.rglob("*.*"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def measure(name: str, corpus: Corpus, scratch: Path, model: Path) -> None:
     source, folder, note = write(corpus, scratch / "in"), scratch / "project", partial(clock.row, name)
     options = ["--classes", ",".join(CLASSES), "--max-error", 0.0001, *["--window-s", 1] * corpus.long]
+    forget(source)
     note("Create", "command", clock.run(COMMAND, "create", folder, source, *options))
     note("Embed", "command", clock.run(COMMAND, "embed", folder))
     if corpus.whole:
@@ -98,6 +110,8 @@ def through_python(folder: Path, scratch: Path, note: Callable[..., None]) -> No
             "Pack": lambda: project.pack(scratch / "all.zip"),
         }
         for what, call in calls.items():
+            if what == "Pack":
+                forget(scratch / "in")
             with clock.cost_of() as cost:
                 call()
             note(what, "Python", cost)
