@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ import spectro
 from benchmarks import corpora
 from spectro.audio.decode import Sound
 from spectro.corpus.listing import SourceOptions
+from spectro.workflows import embedding
 from spectro.workflows.opening import Choices
 from spectro.workflows.simulation import Trial, simulate
 from spectro.workflows.simulation_report import median_labels
@@ -32,6 +34,8 @@ class Case:
     calibration_at: int = 100
     encoder: str = "default"
     slips: float = 0.0
+    as_large: bool = False
+    """Whether it gets the learner of a large corpus."""
 
 
 def _rare_digit() -> Clips:
@@ -65,6 +69,8 @@ CASES = {
     "1000-digits-2%-slips": Case(lambda: _some_digits(1), slips=0.02),
     "a-digit-at-1%": Case(_rare_digit),
     "50-classes": Case(_fifty_classes),
+    "1000-digits-as-large": Case(lambda: _some_digits(1), as_large=True),
+    "stops-as-large": Case(lambda: corpora.real("stops"), calibration_at=300, as_large=True),
     "digit-pairs": Case(lambda: corpora.digit_pairs(600)),
     "faint-songs": Case(lambda: corpora.faint_songs(600)),
 }
@@ -72,7 +78,8 @@ CASES = {
 
 def count_labels(name: str, case: Case, table: Path) -> None:
     trial = Trial(["diverse"], [case.encoder], max_labels=1000, slips=case.slips, broken_label=corpora.BROKEN)
-    runs = list(simulate(table, SourceOptions(), Choices(max_error=MAX_ERROR), trial))
+    with patch.object(embedding, "LARGE", 0 if case.as_large else embedding.LARGE):
+        runs = list(simulate(table, SourceOptions(), Choices(max_error=MAX_ERROR), trial))
     errors = [run.calibration_error[min(case.calibration_at, len(run.accuracy)) - 1] for run in runs]
     offers = [run.labels_to_offer for run in runs if run.labels_to_offer]
     cells = [

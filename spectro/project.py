@@ -332,11 +332,11 @@ class Project:
             progress=progress or (lambda share: None),
         )
 
-    def model(self) -> "Model":
-        """The last round's model."""
+    def model(self, *, rescored: bool = True) -> "Model":
+        """The last round's model. Its scores take in the labels given since, which one that only predicts can skip."""
         from spectro.workflows.publishing import current_model
 
-        return current_model(self._review)
+        return current_model(self._review, rescored=rescored)
 
     def report(self) -> "Report":
         """The last round's results, with the plot that compares all rounds."""

@@ -23,7 +23,7 @@ def learner_for(views: Views, order: Ints, *, seeking: bool = False) -> Learner:
 
 
 class _Inverse:
-    """A symmetric matrix of millions of entries. Its latest changes are kept as rows, and taken in a block at a time."""
+    """A large symmetric matrix. Its latest changes are kept as rows, and taken in a block at a time."""
 
     def __init__(self, size: int, noise: float) -> None:
         self._noise, self._changes, self._signed = noise, np.zeros((0, size)), np.zeros((0, size))

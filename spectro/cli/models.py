@@ -71,7 +71,8 @@ def predict(
     from spectro.corpus.export import as_csv, export_table
     from spectro.store.database import FILE_NAME
 
-    loaded = spectro.open(model).model() if Path(model, FILE_NAME).is_file() else spectro.load_model(model)
+    is_project = Path(model, FILE_NAME).is_file()
+    loaded = spectro.open(model).model(rescored=False) if is_project else spectro.load_model(model)
     named = pairs(fields, "--field")
     if events:
         table = loaded.events(files, ignore=ignore or (), fields=named, ray=ray)

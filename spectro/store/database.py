@@ -33,9 +33,9 @@ CREATE TABLE events (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, type
 CREATE TRIGGER events_stay BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER events_remain BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 """
-_RANGE = "WHERE position BETWEEN ? AND ? ORDER BY position"
+_AT = "WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position"
 _COLUMNS = {name: name for name in ("id", "file", "start_s", "duration_s")} | {
-    "fingerprint": "(SELECT fingerprint FROM recordings WHERE recordings.file = clips.file)"
+    name: f"(SELECT {name} FROM recordings WHERE recordings.file = clips.file)" for name in ("location", "fingerprint")
 }
 
 
@@ -93,15 +93,15 @@ class Database:
         rows = self._rows("SELECT * FROM recordings WHERE rowid BETWEEN ? AND ? ORDER BY rowid", first, last)
         return [Recording(*row) for row in rows]
 
-    def clips(self, first: int, last: int) -> list[ClipRecord]:
-        rows = self._rows(f"SELECT id, file, start_s, duration_s, fields, problem FROM clips {_RANGE}", first, last)
+    def clips(self, positions: list[int]) -> list[ClipRecord]:
+        rows = self._rows(f"SELECT id, file, start_s, duration_s, fields, problem FROM clips {_AT}", str(positions))
         return [ClipRecord(*row[:4], json.loads(row[4]), row[5]) for row in rows]  # type: ignore[call-arg]
 
-    def column(self, name: str, first: int, last: int, *, field: bool) -> list[Any]:
+    def column(self, name: str, positions: list[int], *, field: bool) -> list[Any]:
         if field:
-            query = f"SELECT coalesce((SELECT value FROM json_each(fields) WHERE key = ?), '') FROM clips {_RANGE}"
-            return [row[0] for row in self._rows(query, name, first, last)]
-        return [row[0] for row in self._rows(f"SELECT {_COLUMNS[name]} FROM clips {_RANGE}", first, last)]
+            query = f"SELECT coalesce((SELECT value FROM json_each(fields) WHERE key = ?), '') FROM clips {_AT}"
+            return [row[0] for row in self._rows(query, name, str(positions))]
+        return [row[0] for row in self._rows(f"SELECT {_COLUMNS[name]} FROM clips {_AT}", str(positions))]
 
     def position_of(self, clip_id: str) -> int:
         """0 if there is no such clip."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, overload
 
 import numpy as np
@@ -19,7 +20,7 @@ class Clips(Sequence[ClipRecord]):
 
     def __init__(self, database: Database, positions: Ints) -> None:
         self._database, self._positions = database, positions
-        self._at = lru_cache(_REMEMBERED)(lambda position: database.clips(position, position)[0])
+        self._at = lru_cache(_REMEMBERED)(lambda position: database.clips([position])[0])
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -33,8 +34,8 @@ class Clips(Sequence[ClipRecord]):
         return Clips(self._database, found) if isinstance(found, np.ndarray) else self._at(int(found))
 
     def __iter__(self) -> Iterator[ClipRecord]:
-        for first, last, offsets in self._pages():
-            yield from map(self._database.clips(first, last).__getitem__, offsets)
+        for page in self._pages():
+            yield from self._database.clips(page)
 
     def at(self, rows: Ints) -> "Clips":
         """`rows` must be in rising order."""
@@ -42,17 +43,11 @@ class Clips(Sequence[ClipRecord]):
 
     def column(self, name: str, *, field: bool = False) -> list[Any]:
         """For every clip, one value of its own, of its recording, or with `field` of the user's."""
-        values: list[Any] = []
-        for first, last, offsets in self._pages():
-            values += map(self._database.column(name, first, last, field=field).__getitem__, offsets)
-        return values
+        return list(chain.from_iterable(self._database.column(name, page, field=field) for page in self._pages()))
 
-    def _pages(self) -> Iterator[tuple[int, int, list[int]]]:
+    def _pages(self) -> Iterator[list[int]]:
         """A reader holds up whoever saves a label, so the table is read a little at a time."""
-        for page in (
-            np.split(self._positions, np.flatnonzero(np.diff(self._positions // _PAGE)) + 1) if len(self) else ()
-        ):
-            yield int(page[0]), int(page[-1]), (page - page[0]).tolist()
+        return (self._positions[start : start + _PAGE].tolist() for start in range(0, len(self), _PAGE))
 
 
 class Rows(Mapping[str, int]):

@@ -67,17 +67,22 @@ class Store:
         return Span(self.path_of(self.recordings[clip.file]), clip.start_s, clip.duration_s)
 
     def path_of(self, recording: Recording) -> Path:
-        return Path(self._place_of(recording))
+        return Path(self._place_of(recording.location))
 
-    def _place_of(self, recording: Recording) -> str:
+    def with_spans(self, clips: Clips) -> Iterator[tuple[ClipRecord, Span]]:
+        """For many clips, far quicker than `span` for each."""
+        for clip, location in zip(clips, clips.column("location"), strict=True):
+            yield clip, Span(Path(self._place_of(location)), clip.start_s, clip.duration_s)
+
+    def _place_of(self, location: str) -> str:
         """As text, since making a `Path` takes longer than asking for the file's status."""
-        root = "" if recording.location.startswith(_IN_PROJECT) else self.settings.root
-        return os.path.join(self.folder, root, recording.location.removeprefix(_IN_PROJECT))
+        root = "" if location.startswith(_IN_PROJECT) else self.settings.root
+        return os.path.join(self.folder, root, location.removeprefix(_IN_PROJECT))
 
     def is_unchanged(self, recording: Recording) -> bool:
         """Whether it is still there as it was indexed. Only a file that was touched since is read, and only once."""
         try:
-            status = os.stat(self._place_of(recording))
+            status = os.stat(self._place_of(recording.location))
             touched = max(status.st_mtime, status.st_ctime)
             if touched > self._made_at and self._verified.get(recording.file) != touched:
                 if fingerprint(self.path_of(recording)) != recording.fingerprint:

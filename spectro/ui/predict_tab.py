@@ -56,7 +56,7 @@ def build(workspace: Workspace) -> None:
     def model_for(file: str | None, source: str, request: gr.Request) -> Model:
         if source := source.strip() or default_model:
             caller_of(request).require_owner()
-        model = load_model(source) if source else workspace.model or workspace.of(request).project.model()
+        model = load_model(source) if source else workspace.model or workspace.of(request).project.model(rescored=False)
         predicting.require_recording(file)
         return model
 

@@ -28,7 +28,7 @@ def write_pictures(review: Review, folder: Path, kind: str) -> int:
     store.require_audio()
     recipe = load_recipe("orca" if kind in KINDS else kind)
     settings = recipe.input.model_copy(update=KINDS.get(kind, {}))
-    examples = [Example(store.span(clip), clip.fields) for clip in store.playable]
+    examples = [Example(span, clip.fields) for clip, span in store.with_spans(store.playable)]
     cnn = Cnn(
         fitting.configure(
             Recipe(name=kind, input=settings),

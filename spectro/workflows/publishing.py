@@ -10,8 +10,8 @@ from spectro.workflows.provenance import card_text, certificate_text
 from spectro.workflows.review import Review
 
 
-def current_model(review: Review) -> Model:
-    """The last round, with the class names, the test labels, the card's text and the certificate as they are now."""
+def current_model(review: Review, *, rescored: bool = True) -> Model:
+    """The last round, with the class names, the card's text, the certificate and, if `rescored`, the scores of now."""
     store, labels = review.store, review.labels()
     if not (last := rounds.latest_round(store)):
         raise ModelError("There is no model yet. Train one first.")
@@ -25,7 +25,7 @@ def current_model(review: Review) -> Model:
             model.config.model_copy(update={"classes": labels.class_names}),
         )
         model.plots.pop("class-maps", None)  # It shows the old names.
-    if last.revision != labels.revision and last.clips == len(store.playable):
+    if rescored and last.revision != labels.revision and last.clips == len(store.playable):
         judged = evaluation.judge(review, labels, last.probabilities(labels))
         facts.scores, facts.warnings = judged.scores, judged.warnings
         model.plots = judged.plots | {name: png for name, png in model.plots.items() if name in ("loss", "class-maps")}

@@ -87,7 +87,7 @@ def export(review: Review, path: Path, format: str | None, *, reviewers: bool) -
         from spectro.corpus.class_folders import write_class_folders
 
         store.require_audio()
-        spans = {clip.id: store.span(clip) for clip in store.playable}
+        spans = {clip.id: span for clip, span in store.with_spans(store.playable)}
         write_class_folders(table, spans, path, channel=store.settings.channel)
         return
     claim = certified and f"at most {percent(certified.max_error)} wrong ({certified.confidence:.0%} confidence)"

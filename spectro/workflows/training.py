@@ -52,7 +52,7 @@ def prepare(review: Review, recipe: str | Path | Recipe) -> Task:
         raise ModelError(rounds.TOO_FEW_LABELS)
     results.verify_recordings(review)
     rows = np.flatnonzero(review.sampled | (labels.given >= 0))
-    examples = [Example(store.span(clip), clip.fields) for clip in store.playable.at(rows)]
+    examples = [Example(span, clip.fields) for clip, span in store.with_spans(store.playable.at(rows))]
     own = [examples[place] for place in np.flatnonzero(review.split.train[rows])]
     config = fitting.configure(
         recipe,
