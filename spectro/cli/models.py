@@ -78,6 +78,7 @@ def predict(
         table = loaded.events(files, ignore=ignore or (), fields=named, ray=ray)
     else:
         table = (loaded.timeline if timeline else loaded.predict)(files, fields=named, ray=ray)
+    table = table.round(6)
     if out:
         export_table(table, out, format=format)
     else:

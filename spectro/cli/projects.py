@@ -79,13 +79,13 @@ def add(folder: Folder, source: SourceText, labels: Trust = "check") -> None:
 def import_labels(
     folder: Folder, source: SourceText, labels: Trust = "check", tier: Tier = None, multi_label: MultiLabel = False
 ) -> None:
-    """Take labels from a table, an annotation file, or a folder of them."""
+    """Take labels from a table or from annotation files."""
     count = spectro.open(folder).import_labels(source, labels=labels, tier=tier, multi_label=multi_label)
     print(f"{count:,} clips got a label.")
 
 
 def exclude(folder: Folder, field: str, value: str, undo: Annotated[bool, Option("--undo")] = False) -> None:
-    """Leave out the clips that have a value in a field, such as one participant's."""
+    """Leave out the clips that have a value in a field. One participant's, for example."""
     print(f"{spectro.open(folder).exclude(field, value, undo=undo):,} clips are {'back' if undo else 'excluded'}.")
 
 
@@ -107,7 +107,7 @@ def export(
 
 
 def embed(folder: Folder, ray: RayAddress = None) -> None:
-    """Let the encoders hear all clips now, so that review has its ranking from the start."""
+    """Let the encoders hear all clips now. Review then has its ranking from the start."""
     embedded(folder, ray).close()
 
 
@@ -125,6 +125,6 @@ def pack(folder: Folder, out: Path) -> None:
 
 
 def restore(folder: Folder, source: Annotated[str, Argument(help="A packed project, or a team's repo.")]) -> None:
-    """Make a project from a downloaded one, or from a team's repo on the Hub."""
+    """Make a project from a packed one, or from a team's repo."""
     found = spectro.restore(folder, source).status()
     print(f"Made {folder}: {found.answered:,} of {found.clips:,} clips heard.")

@@ -81,7 +81,7 @@ def label(
 
 
 def flags(folder: Folder) -> None:
-    """List the clips that are silent, clipped, cut off or duplicates, as CSV."""
+    """List the silent, clipped, cut-off and duplicate clips as CSV."""
     from spectro.corpus.export import as_csv
 
     print(as_csv(embedded(folder).flags()), end="")
@@ -107,7 +107,7 @@ def simulate(
     retrain_every: RetrainEvery = 50,
     out: Annotated[Path, Option(help="The folder for simulation.json and simulation.png.")] = Path(),
 ) -> None:
-    """Replay a labelled corpus, to see how many labels it would have taken."""
+    """Replay a labelled corpus, and count the labels it would take."""
     from spectro.corpus.cutting import Arrangement
     from spectro.corpus.listing import SourceOptions
     from spectro.workflows import simulation, simulation_report

@@ -116,7 +116,7 @@ def deploy(
     ] = "",
     public: Annotated[bool, Option("--public", help="The Space is private without this.")] = False,
 ) -> None:
-    """Put spectro on a Hugging Face Space: open to visitors, for a team, or as a model's demo."""
+    """Put spectro on a Hugging Face Space. It is open to visitors, for a team, or as a model's demo."""
     from spectro.hub.space import SpaceSettings
     from spectro.store.store import Store
     from spectro.workflows import deploying

@@ -93,12 +93,12 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
     corpus.labels = {key: label for key, label in corpus.labels.items() if key not in disputed}
     if disputed:
         corpus.notes.append(
-            f"Listed with two different labels, and so left unlabelled: {_some(list(disputed.values()))}. "
+            f"Listed with two different labels, and so left unlabelled: {some(list(disputed.values()))}. "
             "If a clip can have several labels, say so."
         )
     copies = Counter(recording.fingerprint for recording in corpus.recordings if not recording.problem)
     if twins := [recording.file for recording in corpus.recordings if copies[recording.fingerprint] > 1]:
-        corpus.notes.append(f"The same recording is there under several names: {_some(twins)}.")
+        corpus.notes.append(f"The same recording is there under several names: {some(twins)}.")
     return corpus
 
 
@@ -151,7 +151,7 @@ def _fields(listing: Listing, how: Arrangement, notes: list[str]) -> list[dict[s
         if rows and len(misfits) == len(rows):
             raise SourceError(f"The pattern {how.pattern} fits no file name. The first is {misfits[0]}.")
         if misfits:
-            notes.append(f"The pattern does not fit, so its fields are empty for: {_some(misfits)}.")
+            notes.append(f"The pattern does not fit, so its fields are empty for: {some(misfits)}.")
         rows = [row | (match or {}) for row, match in zip(rows, matches, strict=True)]
     return rows
 
@@ -161,5 +161,5 @@ def _natural(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     return ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")

@@ -11,7 +11,7 @@ from spectro import limits
 from spectro.arrays import Floats
 from spectro.clips import ClipRecord, Recording, fingerprint
 from spectro.corpus.cutting import Arrangement
-from spectro.corpus.index import Corpus, find_field, require_length
+from spectro.corpus.index import Corpus, find_field, require_length, some
 from spectro.corpus.listing import SourceOptions
 from spectro.corpus.sources import Source
 from spectro.errors import ProjectError, SourceError
@@ -109,7 +109,7 @@ def exclude(store: Store, field: str, value: str, *, excluded: bool) -> int:
     values = store.playable.column(name, field=name != "file")
     clips = [clip for clip, own in zip(store.rows, values, strict=True) if own == value]
     if not clips:
-        raise ProjectError(f"No clip has {value!r} as its {name}.")
+        raise ProjectError(f"No clip has {value!r} as its {name}. There are: {some(sorted(set(values)))}.")
     with store.writing() as ledger:
         if changed := [clip for clip in clips if (clip in ledger.excluded) != excluded]:
             auditing.interrupt(store, ClipsExcluded(clips=changed, excluded=excluded))

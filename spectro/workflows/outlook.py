@@ -69,7 +69,8 @@ def outlook(review: Review) -> Outlook:
         lines = [f"The certificate ended because {ledger.lapsed}."] if ledger.lapsed else []
         if not ranking.calibrated or not ranking.scored[plan.pool].all():
             lines.append("Too early to estimate the errors.")
-            lines.append(f"Certifying at {percent(plan.max_error)} ends with an audit of about {plan.draws:,} clips.")
+            draws = _clean_draws(plan, plan.target)  # Nothing shows yet whether a rare class will tighten it.
+            lines.append(f"Certifying at {percent(plan.target)} ends with an audit of about {draws:,} clips.")
             return Outlook(*facts, lines, certificate=certificate)
         checks = sum(map(len, review.checks.before_audit(ranking, labels).values()))
         before = max(
@@ -83,6 +84,8 @@ def outlook(review: Review) -> Outlook:
         lines.append(
             f"To certify at {percent(plan.max_error)}: about {_effort(_rounded(left), pace_s)}, audit included."
         )
+        if plan.max_error < plan.target:
+            lines.append(f"That is tighter than {percent(plan.target)}, so as to say something of the rarest class.")
         offer = _offer(
             ledger,
             plan,
@@ -116,8 +119,12 @@ def _offer_of(bound: float, plan: auditing.Plan, why: str) -> Offer | None:
     bound = math.ceil(min(bound, 0.5) * 200) / 200
     if bound <= plan.max_error:
         return None
-    cost = audit.clean_draws(pool_size=plan.size, budget=audit.error_budget(bound, plan.deliverable), stake=plan.stake)
+    cost = _clean_draws(plan, bound)
     return Offer(bound, cost, f"{why} {percent(bound)} is within reach, with an audit of {cost:,} clips or more.")
+
+
+def _clean_draws(plan: auditing.Plan, bound: float) -> int:
+    return audit.clean_draws(pool_size=plan.size, budget=audit.error_budget(bound, plan.deliverable), stake=plan.stake)
 
 
 def _pace_s(ledger: Ledger) -> float | None:
