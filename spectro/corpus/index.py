@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from statistics import median
 
 from spectro import limits
 from spectro.audio.decode import probe
@@ -15,6 +16,7 @@ from spectro.corpus.patterns import fields_in
 from spectro.errors import AudioError, SourceError
 
 Names = tuple[str, ...]
+_LONG_CLIP_S = 60
 
 
 @dataclass
@@ -87,7 +89,8 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
                 f"The source gives more than {limits.current.clips:,} clips. Open a part of it, or use a longer hop."
             )
     corpus.clips = list(clips.values())
-    require_length(sum(clip.duration_s for clip in corpus.clips if not clip.problem))
+    lengths_s = [clip.duration_s for clip in corpus.clips if not clip.problem]
+    require_length(sum(lengths_s))
     ordered = [] if label_field else listing.classes
     corpus.classes = ordered + sorted(found - set(ordered), key=_natural)
     corpus.labels = {key: label for key, label in corpus.labels.items() if key not in disputed}
@@ -95,6 +98,11 @@ def arrange(listing: Listing, recordings: dict[str, Recording], how: Arrangement
         corpus.notes.append(
             f"Listed with two different labels, and so left unlabelled: {some(list(disputed.values()))}. "
             "If a clip can have several labels, say so."
+        )
+    if not (corpus.labels or how.whole or how.window_s) and lengths_s and median(lengths_s) > _LONG_CLIP_S:
+        corpus.notes.append(
+            "Most clips last over a minute, and each gets one label. To label the sounds inside them, cut the "
+            "recordings into windows, or at detected sounds."
         )
     copies = Counter(recording.fingerprint for recording in corpus.recordings if not recording.problem)
     if twins := [recording.file for recording in corpus.recordings if copies[recording.fingerprint] > 1]:

@@ -15,6 +15,8 @@ from typing import Any, Literal
 
 from spectro import limits
 
+UNASKED = "--unasked"
+"""The last argument of a training that spectro starts by itself."""
 _PACKAGE_HOME = str(Path(__file__).parents[2])
 _PLACES = {"embed": threading.Semaphore(2), "train": threading.Semaphore(1)}
 """However many projects are open, these bound the memory that workers take."""

@@ -69,8 +69,8 @@ def outlook(review: Review) -> Outlook:
         lines = [f"The certificate ended because {ledger.lapsed}."] if ledger.lapsed else []
         if not ranking.calibrated or not ranking.scored[plan.pool].all():
             lines.append("Too early to estimate the errors.")
-            draws = _clean_draws(plan, plan.target)  # Nothing shows yet whether a rare class will tighten it.
-            lines.append(f"Certifying at {percent(plan.target)} ends with an audit of about {draws:,} clips.")
+            if draws := _clean_draws(plan, plan.target):  # Nothing shows yet whether a rare class will tighten it.
+                lines.append(f"Certifying at {percent(plan.target)} ends with an audit of about {draws:,} clips.")
             return Outlook(*facts, lines, certificate=certificate)
         checks = sum(map(len, review.checks.before_audit(ranking, labels).values()))
         before = max(

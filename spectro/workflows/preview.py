@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from spectro.corpus.annotations import ANNOTATION_SUFFIXES
 from spectro.corpus.cutting import Arrangement
 from spectro.corpus.folders import walk
@@ -28,12 +26,12 @@ def preview(draft: Draft, how: Arrangement) -> Preview:
     corpus = draft.corpus(how)
     require_clips(corpus)
     clips = [clip for clip in corpus.clips if not clip.problem]
-    shortest, median, longest = np.quantile([clip.duration_s for clip in clips], [0, 0.5, 1])
+    lengths_s = [clip.duration_s for clip in clips]
     rates = Counter(recording.rate for recording in corpus.recordings if not recording.problem)
     facts = {
         "Clips": f"{len(clips):,}",
         "Sound in all": duration(sum(clip.duration_s for clip in clips)),
-        "Length": duration(median) if shortest == longest else f"{duration(shortest)} to {duration(longest)}",
+        "Length": " to ".join(dict.fromkeys(map(duration, (min(lengths_s), max(lengths_s))))),
         "Sample rates": ", ".join(f"{rate / 1000:g}" for rate, _ in rates.most_common(4))
         + " kHz"
         + " and more" * (len(rates) > 4),

@@ -8,7 +8,7 @@ from spectro.encoders.catalogue import BUILTIN
 from spectro.errors import CacheError, ModelError, SpectroError
 from spectro.workflows import rounds
 from spectro.workflows.embedding import EmbeddingCache
-from spectro.workflows.jobs import Job, Jobs
+from spectro.workflows.jobs import UNASKED, Job, Jobs
 from spectro.workflows.review import Review
 
 _log = logging.getLogger("spectro")
@@ -126,4 +126,4 @@ class Session:
         chosen = review.round is not None and review.round.recipe != "compact"
         if rested and not busy and not chosen and rounds.is_due(self.store, lambda: review.split, labels, review.round):
             self._last_tried = len(labels.answered)
-            self.train("compact")
+            self.jobs.submit(Job("train", ("compact", UNASKED)))

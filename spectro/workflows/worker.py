@@ -12,6 +12,7 @@ from pathlib import Path
 
 from spectro.errors import SpectroError
 from spectro.startup import start_quickly
+from spectro.workflows.jobs import UNASKED
 
 
 def main(folder: str, job: str, *arguments: str) -> None:
@@ -50,11 +51,11 @@ def main(folder: str, job: str, *arguments: str) -> None:
         say(error=str(error), cause=type(error).__name__)
 
 
-def _give_way() -> None:
-    """A process that is merely nice still ends its turn first, and a key press passes through many processes."""
+def _give_way(*, unasked: bool) -> None:
+    """Work that nobody waits for takes only idle time. Any other must get on, however busy the computer is."""
     if hasattr(os, "nice"):
-        os.nice(15)
-    if hasattr(os, "SCHED_IDLE"):
+        os.nice(15 if unasked else 3)
+    if unasked and hasattr(os, "SCHED_IDLE"):  # A process that is merely nice ends its turn before a key is handled.
         with suppress(OSError):  # Some sandboxes refuse it.
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
@@ -66,6 +67,6 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     start_quickly()
-    _give_way()
+    _give_way(unasked=UNASKED in sys.argv[4:])
     threading.Thread(target=_end_with_parent, daemon=True).start()
     main(*sys.argv[1:])

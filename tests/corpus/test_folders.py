@@ -76,6 +76,11 @@ def test_a_pattern_gives_fields_as_text(make, tmp_path):
         make(tmp_path / "in", classes=AB, pattern="{a}-{b}")
 
 
+def test_long_recordings_that_are_left_whole_get_a_hint(make, tmp_path, caplog):
+    make(write(tmp_path / "night.wav", beep(500, 0, seconds=70)), classes=AB)
+    assert "cut the recordings into windows" in caplog.text
+
+
 def test_a_pattern_with_endless_readings_is_refused_quickly(make, tmp_path):
     write(tmp_path / "in" / f"{'1' * 200}.wav", beep(500, 0))
     with pytest.raises(SourceError, match="too many ways"):

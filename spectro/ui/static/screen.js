@@ -113,7 +113,7 @@ function drawStanding(ui, loop) {
   [...ui.steps.children].forEach((step) => step.classList.toggle("rv-now", step.textContent.toLowerCase() === standing.phase));
   setText(ui.count, standing.answered.toLocaleString("en"));
   setText(ui.total, `of ${standing.clips.toLocaleString("en")} clips heard`);
-  const left = standing.labels_left ?? Math.min(standing.clips, 250);
+  const left = standing.labels_left ?? Math.min(standing.clips - standing.answered, 250);
   ui.progress.value = standing.phase === "done" ? 1 : standing.answered / (standing.answered + left + 1);
   const earlier = standing.certificate && standing.phase !== "done" ? [`The certificate at ${standing.certificate.percent} still stands.`] : [];
   const { disputes } = loop.state;
