@@ -17,9 +17,9 @@ _PLAIN_OUTPUT = 1.0, 0, torch.float32, "none", [], ""
 
 
 def in_integers(network: nn.Module) -> nn.Module:
-    """A copy with its large layers replaced."""
+    """A copy with its large layers replaced. Those of attention stay exact: rounding them costs labels."""
     network = copy.deepcopy(network)
-    for parent in list(network.modules()):
+    for parent in [module for path, module in network.named_modules() if not path.endswith("attn")]:
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear):
                 setattr(parent, name, _Linear(layer))

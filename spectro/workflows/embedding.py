@@ -14,7 +14,7 @@ from spectro.store.cache import Arrays, Cache
 from spectro.store.store import Store
 from spectro.store.views import StoredViews
 
-_RECIPE_VERSION = 3
+_RECIPE_VERSION = 4
 """Raise this when the same clip would get another embedding."""
 LARGE = 20_000
 """Up to this many clips, the views are held in memory."""
