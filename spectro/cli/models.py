@@ -81,6 +81,7 @@ def predict(
     table = table.round(6)
     if out:
         export_table(table, out, format=format)
+        print(f"Wrote {len(table):,} rows to {out}.")
     else:
         print(as_csv(table), end="")
     if explain:

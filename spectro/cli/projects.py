@@ -92,6 +92,7 @@ def exclude(folder: Folder, field: str, value: str, undo: Annotated[bool, Option
 def relocate(folder: Folder, recordings: Path) -> None:
     """Say where a project's recordings have been moved to."""
     spectro.open(folder).relocate(recordings)
+    print(f"The recordings are now read from {recordings}.")
 
 
 def export(

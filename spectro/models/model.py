@@ -112,7 +112,7 @@ class Model:
                         edges[first],
                         round(edges[stop] - edges[first], 6),
                         name,
-                        shares[first:stop, number].mean(),
+                        float(shares[first:stop, number].mean()),
                     )
                     for first, stop in runs.reshape(-1, 2)
                 ]

@@ -68,7 +68,8 @@ def simulate(source: Source, options: SourceOptions, choices: Choices, trial: Tr
             playable = [clip for clip in corpus.clips if not clip.problem]
             if missing := [clip.file for clip in playable if corpus.labels.get(clip.id, ()) not in numbers]:
                 raise SourceError(
-                    f"A simulation needs one label on every clip, and {len(missing):,} do not, such as {missing[0]}."
+                    f"A simulation needs one label on every clip, and a model's does not count. {len(missing):,} have "
+                    f"none or several, such as {missing[0]}."
                 )
             blank = Path(scratch, "blank")
             draft.create(blank, replace(choices, classes=names, labels="ignore"))
