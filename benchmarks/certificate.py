@@ -45,9 +45,8 @@ def made_up_embeddings(apparent: Ints, *, spread: float, random: np.random.Gener
     )
     views = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)[:, None]
     clips = len(apparent)
-    return Embeddings(
-        views, np.zeros(clips), np.tile([-6.0, 30.0, 0, -40], (clips, 1)), np.arange(clips), np.zeros(clips, bool)
-    )
+    signals, none = np.tile([-6.0, 30.0, 0, -40], (clips, 1)), np.zeros(clips, bool)
+    return Embeddings(views, np.zeros(clips), signals, np.arange(clips), failed=none, away=none)
 
 
 class Trial:

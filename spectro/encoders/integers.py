@@ -12,7 +12,7 @@ from torch import nn
 _WEIGHT_STEPS = 63
 """AVX2 adds two products in 16 bits, which whole bytes on both sides would overflow."""
 _FEWEST_CHANNELS = 32
-_PLAIN_OUTPUT = 1.0, 0, torch.float32, "none", [], ""
+_PLAIN_OUTPUT: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
 """For oneDNN: no scale or zero point, and no activation."""
 
 

@@ -28,7 +28,8 @@ class Whisper:
     """The encoder alone, with its position table cut to the clip's length instead of padding to 30 s."""
 
     def __init__(self, name: str, model: Any, preprocessing: dict[str, Any], integers: bool) -> None:
-        self._name, self._network = name, in_integers(model.encoder) if integers else model.encoder
+        self._name = name
+        self._network: Any = in_integers(model.encoder) if integers else model.encoder
         # Whisper keeps 80 dB, but what lies over 55 dB down tells more about the room and the codec than the sound.
         settings = SpectrogramSettings(RATE, 400, 400, FRAME // 2, model.config.num_mel_bins, range_db=55.0)
         self._spectrogram = Spectrogram(settings).to(model.device)

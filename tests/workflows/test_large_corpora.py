@@ -46,6 +46,7 @@ def test_damage_deep_in_the_cache_is_found_and_mended(project):
 def test_damage_that_a_search_meets_in_the_app_is_mended(project):
     example = review(project, 12)[0]
     desk = Desk(session := project.live())
+    session.review.rerank()  # Else the ranker might meet the damage first.
     [views] = project.folder.glob("cache/*/views-*")
     views.write_bytes(bytes(views.stat().st_size))
     request = Exchange(page="a", focus=Focus(like=example.id))
