@@ -33,9 +33,10 @@ def fragment(name: str, *arguments: Any) -> str:
     return str(getattr(TEMPLATES.get_template("fragments.html").module, name)(*arguments)).replace("{", "&#123;")
 
 
-def panel(value: str = "", **options: Any) -> gr.HTML:
-    """A place for fragments."""
-    return gr.HTML(value, js_on_load=None, apply_default_css=False, **options)
+def panel(value: str = "", *, min_height: int = 0, **options: Any) -> gr.HTML:
+    """A place for fragments. Gradio's own `min_height` lapses during an event, which moves a button in mid-click."""
+    template = f'<div style="min-height: {min_height}px">${{value}}</div>'
+    return gr.HTML(value, html_template=template, js_on_load=None, apply_default_css=False, **options)
 
 
 def shown(callback: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
