@@ -15,7 +15,7 @@ import spectro
 from benchmarks import birdnet, browser, corpora, plain
 from benchmarks.clock import cost_of, row, spread
 from spectro.audio.decode import Sound
-from spectro.hardware import best_device, has_bf16, prefers_int8
+from spectro.hardware import has_bf16
 
 CLIPS = 8480
 CLASSES = list("0123456789")
@@ -58,7 +58,7 @@ def through_python(table: Path, scratch: Path, truth: dict[str, str]) -> None:
         project = spectro.create(scratch / "python", table.parent, classes=CLASSES)
     rate, embedding_s = embedding_rate(project)
     row(
-        f"Decode and embed ({'bf16' if has_bf16() else 'int8' if prefers_int8(best_device()) else 'fp32'})",
+        f"Decode and embed, {'with' if has_bf16() else 'without'} bf16",
         "10 times the plain way and 5 times BirdNET; without bf16, 2.5 times BirdNET",
         f"{rate:.0f} clips/s, {rate / base.prepare:.1f} and {rate / rival:.1f} times; {embedding_s:.0f} s in all",
     )

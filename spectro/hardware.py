@@ -15,7 +15,7 @@ def has_bf16() -> bool:
 
 def prefers_int8(device: torch.device) -> bool:
     has_kernels = torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
-    return device.type == "cpu" and has_kernels and not has_bf16()
+    return device.type == "cpu" and has_kernels
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import nn
 
+from spectro.hardware import has_bf16
+
 _WEIGHT_STEPS = 63
 """AVX2 adds two products in 16 bits, which whole bytes on both sides would overflow."""
 _FEWEST_CHANNELS = 32
@@ -17,7 +19,7 @@ _PLAIN_OUTPUT: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
 
 
 def in_integers(network: nn.Module) -> nn.Module:
-    """A copy with its large layers replaced. Those of attention stay exact: rounding them costs labels."""
+    """A copy with its large layers replaced, to run under `fast_precision`. Integers in attention would cost labels."""
     network = copy.deepcopy(network)
     for parent in [module for path, module in network.named_modules() if not path.endswith("attn")]:
         for name, layer in parent.named_children():
@@ -25,6 +27,9 @@ def in_integers(network: nn.Module) -> nn.Module:
                 setattr(parent, name, _Linear(layer))
             elif isinstance(layer, nn.Conv2d) and layer.in_channels >= _FEWEST_CHANNELS:
                 setattr(parent, name, _Convolution(layer))
+    for layer in network.modules():
+        if has_bf16() and isinstance(layer, nn.Linear | nn.Conv1d):
+            layer.bfloat16()  # Autocast would convert them for every batch.
     return network
 
 
@@ -40,7 +45,8 @@ class _Layer(nn.Module, ABC):
         self._offset = torch.full((weight.shape[1], *over_picture), zero + 0.5)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        step = self._peak(values).clamp_min_(1e-12) / (255 - self._zero)
+        # A step rounded to bf16 could take the peak past 255.
+        step = self._peak(values).float().clamp_min_(1e-12) / (255 - self._zero)
         # An offset for each channel and the way through int16 are what torch has vector code for.
         quantised = torch.addcmul(self._offset, values, 1 / step).to(torch.int16).to(torch.uint8)
         sums = self._multiply(quantised, 1.0, self._zero, self._weight, self._scales, self._zeros, None)

@@ -7,6 +7,7 @@ import spectro
 from spectro.audio.span import Hearing, Span
 from spectro.encoders.catalogue import fetch
 from spectro.encoders.embedder import Embedder
+from spectro.encoders.integers import in_integers
 from spectro.encoders.pieces import Batch, Piece
 from spectro.encoders.pooling import pool_states
 from spectro.encoders.pretrained import Pretrained
@@ -40,6 +41,13 @@ def test_integer_layers_stay_near_the_exact_ones(encoders, tmp_path):
         error = np.linalg.norm(quick[name].astype(float) - exact[name]) / np.linalg.norm(exact[name].astype(float))
         assert error < 0.15, name
         assert (error > 0.001) == embedders[1].integers, name
+
+
+def test_an_integer_layer_takes_bf16_without_overflow():
+    layer = torch.nn.Conv2d(32, 32, 1, bias=False)
+    torch.nn.init.dirac_(layer.weight)
+    values = torch.linspace(1, 2, 128).view(-1, 1, 1, 1).repeat(1, 32, 2, 2).bfloat16()
+    np.testing.assert_allclose(in_integers(torch.nn.Sequential(layer))(values), values.float(), rtol=0.01)
 
 
 def test_whisper_gives_the_hidden_states_of_transformers_own_forward_pass(encoders):
