@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 import scipy.optimize
+import threadpoolctl
 from scipy.special import softmax
 
 from spectro.arrays import Floats
@@ -42,5 +43,6 @@ def fit_kernel(views: Floats, targets: Floats) -> tuple[Floats, float]:
         return value + _PRIOR_STRENGTH / 2 * logs @ logs, slope + _PRIOR_STRENGTH * logs
 
     bounds = [(0, np.log(_MOST_RIDGE / LEAST_RIDGE)), *[(None, None)] * len(cosines)]
-    logs = scipy.optimize.minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 25}).x
+    with threadpoolctl.threadpool_limits(1, "blas"):  # NumPy and SciPy each have one, and their idle threads spin.
+        logs = scipy.optimize.minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 25}).x
     return softmax(logs[1:]).astype(np.float32), float(LEAST_RIDGE * np.exp(logs[0]))
