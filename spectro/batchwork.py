@@ -80,6 +80,7 @@ def _on_ray(make: Callable[[], Callable[[Batch], Result]], batches: list[Batch],
         raise SpectroError('Ray is not installed. Install it with: pip install "ray[data]"') from error
     if not batches:
         return
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
     try:
         if not ray.is_initialized():
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)

@@ -1,3 +1,4 @@
+import importlib.metadata
 import io
 import json
 import shutil
@@ -18,6 +19,10 @@ def test_help_imports_nothing_heavy():
     code = "import sys, spectro.cli; assert not {'numpy', 'torch', 'gradio'} & sys.modules.keys()"
     code += "; spectro.cli.main(['--help'])"
     assert "simulate" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_the_version_is_the_installed_one():
+    assert run("--version").strip() == f"spectro {importlib.metadata.version('spectro-label')}"
 
 
 def test_a_users_error_is_one_line(tmp_path):

@@ -3,9 +3,11 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from spectro import __version__
 from spectro.cli import models, projects, reviewing, sharing
 from spectro.errors import SpectroError
 from spectro.startup import start_quickly
@@ -26,6 +28,13 @@ for _command in (
     *(reviewing.flags, reviewing.simulate),
 ):
     commands.command(_command.__name__.removesuffix("_labels"))(_command)
+
+
+@commands.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        print(f"spectro {__version__}")
+        raise typer.Exit
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -98,6 +98,7 @@ def password(
 
     secret = None if remove else typer.prompt(f"Password for {name}", hide_input=True, confirmation_prompt=True)
     set_password(file, name, secret, leads=lead)
+    print(f"Took {name} out of {file}." if remove else f"Saved the password of {name} in {file}.")
 
 
 def deploy(

@@ -86,9 +86,8 @@ def _read_delimited(path: Path) -> Iterator[Sheet]:
 def _read_workbook(path: Path) -> Iterator[Sheet]:
     with python_calamine.CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
-            yield [
-                [as_text(cell) for cell in row] for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            ]
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            yield [[as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _read_json_lines(path: Path) -> Iterator[Sheet]:

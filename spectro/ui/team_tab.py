@@ -17,7 +17,7 @@ def build(workspace: Workspace, tab: gr.Tab) -> None:
                 )
             )
             with gr.Row():
-                share = gr.Number(0, label="Share of clips heard (%)", minimum=0, maximum=100, min_width=100)
+                share = gr.Number(0, label="Share of clips (%)", minimum=0, maximum=100, min_width=100)
                 reviewers = gr.Number(2, label="Reviewers for each", minimum=2, precision=0, min_width=100)
             choose = gr.Button("Set the share")
             panel(fragment("heading", "Disputes", "Until it is decided, a disputed clip is unsure and has no label."))

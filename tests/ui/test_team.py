@@ -148,7 +148,7 @@ def test_a_lab_signs_in_with_passwords_shares_clips_blind_and_decides_a_dispute(
     browser.sign_in(ann, url, "ann", "ann knows it")
     clip_on_screen(ann)
     open_tab(ann, "Team")
-    ann.get_by_label("Share of clips heard").fill("100")
+    ann.get_by_label("Share of clips").fill("100")
     button(ann, "Set the share").click()
     open_tab(ann, "Review")
     heard = {press(ann, key) for key in "121"}
