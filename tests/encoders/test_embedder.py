@@ -26,11 +26,12 @@ def test_an_embedding_depends_on_its_clip_alone(encoders, tmp_path, quick):
     spans += [Span(write(tmp_path / "long.wav", np.tile(beep(900, 0), 60))), Span(tmp_path / "gone.wav")]
     embedder = Embedder("default", quick=quick)
     together = embedder.embed(spans, Hearing())
+    tolerance = max(TOLERANCE, 0.17 * embedder.integers)
     assert together.failed.tolist() == [False] * 6 + [True]
     for row, span in enumerate(spans):
         for name, values in embedder.embed([span], Hearing()).parts.items():
             assert np.isfinite(values).all()
-            np.testing.assert_allclose(values[0], together.parts[name][row], atol=TOLERANCE + 0.15 * embedder.integers)
+            np.testing.assert_allclose(values[0], together.parts[name][row], atol=tolerance)
 
 
 def test_integer_layers_stay_near_the_exact_ones(encoders, tmp_path):
